@@ -1,0 +1,32 @@
+package mcpwire
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// Caller is whoever a request is made for: the way back for what a server says and asks while it works on that
+// request. It hides the caller's era from the upstream and the server's era from the relay.
+type Caller interface {
+	// Client returns who calls.
+	Client() *Client
+	// Notify passes on a notification that belongs to the request, such as progress or a log line. It never blocks.
+	// A progress notification has the token that the request had when it reached the upstream.
+	Notify(method string, params json.RawMessage)
+	// Ask passes on one request of a 2025 or older server, or an approval, and returns the caller's result.
+	Ask(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error)
+	// Input passes on a whole input_required result and returns the inputResponses for the next round.
+	Input(ctx context.Context, result json.RawMessage) (json.RawMessage, error)
+}
+
+// Client describes the agent behind a request.
+type Client struct {
+	// Agent is the same for all requests of one stream and differs between streams.
+	Agent uint64
+	Name  string
+	// Info and Capabilities are as the agent declared them.
+	Info         json.RawMessage
+	Capabilities json.RawMessage
+	// LogLevel is the least level that the agent wants to hear, or "" for none.
+	LogLevel string
+}

@@ -1,0 +1,59 @@
+package rawjson
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+	"unicode"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Quote encodes text as a JSON string.
+func Quote(text string) json.RawMessage { return AppendQuote(make([]byte, 0, len(text)+2), text) }
+
+// AppendQuote appends text as a JSON string. Invalid UTF-8 becomes U+FFFD.
+func AppendQuote(dst []byte, text string) []byte {
+	dst, _ = jsontext.AppendQuote(dst, text)
+	return dst
+}
+
+// Unquote decodes a value that is a JSON string.
+func Unquote(value json.RawMessage) (string, bool) {
+	if len(value) < 2 || value[0] != '"' {
+		return "", false
+	}
+	if !bytes.ContainsRune(value, '\\') {
+		return string(value[1 : len(value)-1]), true
+	}
+	var text string
+	err := json.Unmarshal(value, &text)
+	return text, err == nil
+}
+
+// Array joins encoded values into a JSON array.
+func Array(values []json.RawMessage) json.RawMessage {
+	size := len("[]")
+	for _, value := range values {
+		size += len(value) + 1
+	}
+	encoded := append(make([]byte, 0, size), '[')
+	for i, value := range values {
+		if i > 0 {
+			encoded = append(encoded, ',')
+		}
+		encoded = append(encoded, value...)
+	}
+	return append(encoded, ']')
+}
+
+// Fold maps all names that strings.EqualFold holds equal to one string.
+func Fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		least := r
+		for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+			least = min(least, other)
+		}
+		return least
+	}, name)
+}

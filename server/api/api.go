@@ -1,0 +1,83 @@
+// Package api holds the wire types of the mcpCompanion/* methods. It imports nothing of the project, so any program
+// can use it to talk to the companion. docs/protocol.md describes the same surface for people.
+package api
+
+// Prefix starts the name of every custom method.
+const Prefix = "mcpCompanion/"
+
+// Requests from the editor to the companion, each with its params and result.
+const (
+	MethodStatus = Prefix + "status" // Scope → Status
+
+	MethodSettle       = Prefix + "workspace/settle"       // Scope → Status
+	MethodLink         = Prefix + "workspace/link"         // LinkParams → Status
+	MethodUnlink       = Prefix + "workspace/unlink"       // Scope → Status
+	MethodTrust        = Prefix + "workspace/trust"        // Scope → Status
+	MethodEngines      = Prefix + "workspace/engines"      // Scope → EngineList
+	MethodWorkspaces   = Prefix + "workspace/list"         // EngineParams → WorkspaceList
+	MethodIntegrations = Prefix + "workspace/integrations" // EngineParams → IntegrationList
+
+	MethodTurnBegin = Prefix + "turn/begin" // TurnBeginParams → Turn
+	MethodTurnEnd   = Prefix + "turn/end"   // TurnParams → null
+
+	MethodInstancesList    = Prefix + "instances/list"    // Scope → InstanceList
+	MethodInstancesGet     = Prefix + "instances/get"     // NameParams → Instance or null
+	MethodInstancesUpsert  = Prefix + "instances/upsert"  // UpsertParams → Instance
+	MethodInstancesDelete  = Prefix + "instances/delete"  // NameParams → Deleted
+	MethodInstancesRefresh = Prefix + "instances/refresh" // NameParams → Instance
+	MethodInstancesReload  = Prefix + "instances/reload"  // NameParams → Instance
+	MethodInstancesLogs    = Prefix + "instances/logs"    // LogsParams → Logs
+	MethodInstancesLogin   = Prefix + "instances/login"   // NameParams → Instance
+	MethodInstancesLogout  = Prefix + "instances/logout"  // NameParams → Deleted
+
+	MethodToolsList = Prefix + "tools/list" // TurnParams → ToolList
+	MethodToolsCall = Prefix + "tools/call" // CallParams → the MCP result
+
+	MethodGateAllow   = Prefix + "gate/allow"   // GrantParams → Grant
+	MethodGateDeny    = Prefix + "gate/deny"    // GrantParams → Grant
+	MethodGateGrants  = Prefix + "gate/grants"  // GrantsParams → GrantList
+	MethodGateRevoke  = Prefix + "gate/revoke"  // RevokeParams → Deleted
+	MethodGateExplain = Prefix + "gate/explain" // ExplainParams → Verdict
+	MethodGatePending = Prefix + "gate/pending" // Scope → PendingList
+	MethodGateChanges = Prefix + "gate/changes" // NameParams → ChangeList
+	MethodGateAccept  = Prefix + "gate/accept"  // AcceptParams → ChangeList
+	MethodGateAudit   = Prefix + "gate/audit"   // AuditParams → AuditPage
+)
+
+// Notifications from the companion to the editor.
+const (
+	NotifyOutcome          = Prefix + "outcome"            // Status
+	NotifyInstancesChanged = Prefix + "instances/changed"  // Scope
+	NotifyLoginURL         = Prefix + "instances/loginUrl" // LoginURL
+	NotifyToolsChanged     = Prefix + "gate/changed"       // ChangeNotice
+)
+
+// Commands for workspace/executeCommand. Link takes the workspace and then the engine as strings, or one LinkParams.
+const (
+	CommandStatus = "mcp-companion.status"
+	CommandLink   = "mcp-companion.link"
+	CommandUnlink = "mcp-companion.unlink"
+	CommandTrust  = "mcp-companion.trust"
+)
+
+// Scope names the project of a request.
+type Scope struct {
+	// Root is the URI of a workspace folder or of its project's root. Empty means the first folder.
+	Root string `json:"root,omitempty"`
+}
+
+// Values of InitializationOptions.Approvals.
+const (
+	ApprovalsOwn = "own"
+	ApprovalsAll = "all"
+)
+
+// InitializationOptions is what an editor may send in initialize.
+type InitializationOptions struct {
+	// OutcomeUI says that the editor shows outcomes and changed tools itself, so no window/showMessage is sent for them.
+	OutcomeUI bool `json:"outcomeUI,omitempty"`
+	// Approvals says whose calls this stream is asked about.
+	Approvals string `json:"approvals,omitempty"`
+	// Lazy starts no engine until a request needs it, and asks for no diagnostics. The command line uses it.
+	Lazy bool `json:"lazy,omitempty"`
+}

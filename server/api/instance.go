@@ -1,0 +1,159 @@
+package api
+
+import "encoding/json"
+
+// Masked stands for a stored secret in every read, and keeps the stored value in a write.
+const Masked = "__OCULTO__"
+
+// Transports of an instance.
+const (
+	TransportStdio = "stdio"
+	TransportHTTP  = "http"
+	TransportSSE   = "sse"
+)
+
+// Sources of an instance.
+const (
+	SourceRegistry = "registry"
+	SourceOverlay  = "overlay"
+	SourceFile     = "file"
+)
+
+// State is what an instance is doing for one project.
+type State string
+
+// The states.
+const (
+	StateIdle       State = "idle" // starts on use
+	StateStarting   State = "starting"
+	StateRunning    State = "running"
+	StateFailed     State = "failed"
+	StateNeedsLogin State = "needs-login"
+	StateDisabled   State = "disabled"
+	StateShadowed   State = "shadowed"
+	StateOutOfScope State = "out-of-scope"
+)
+
+// Instance is an MCP server as every read shows it: masked.
+type Instance struct {
+	Name        string            `json:"name"`
+	Transport   string            `json:"transport"`
+	Command     string            `json:"command,omitempty"`
+	Args        []string          `json:"args,omitempty"`
+	Cwd         string            `json:"cwd,omitempty"`
+	URL         string            `json:"url,omitempty"`
+	Env         map[string]string `json:"env,omitempty"`
+	Headers     map[string]string `json:"headers,omitempty"`
+	Description string            `json:"description,omitempty"`
+	Enabled     bool              `json:"enabled"`
+	Workspaces  []string          `json:"workspaces,omitempty"`
+	Projects    []string          `json:"projects,omitempty"`
+	Alias       string            `json:"alias,omitempty"`
+	InheritEnv  []string          `json:"inheritEnv,omitempty"`
+	Share       bool              `json:"share"`
+	Roots       bool              `json:"roots,omitempty"`
+	OAuth       *OAuth            `json:"oauth,omitempty"`
+
+	// ToolsCache holds the definitions of the last discovery, for display.
+	ToolsCache []json.RawMessage `json:"toolsCache,omitzero"`
+	Source     string            `json:"source"`
+	State      State             `json:"state,omitempty"`
+	// Detail says why the instance is in its state, and what to do about it.
+	Detail string `json:"detail,omitempty"`
+	// MissingSecrets names the values that must be entered again because the encryption key is lost.
+	MissingSecrets []string `json:"missingSecrets,omitempty"`
+}
+
+// OAuth holds the settings of a client that was registered by hand.
+type OAuth struct {
+	ClientID     string   `json:"clientId,omitempty"`
+	ClientSecret string   `json:"clientSecret,omitempty"`
+	Scopes       []string `json:"scopes,omitempty"`
+}
+
+// InstanceState is the short form of an instance in a Status.
+type InstanceState struct {
+	Name   string `json:"name"`
+	State  State  `json:"state"`
+	Detail string `json:"detail,omitempty"`
+	PID    int    `json:"pid,omitzero"`
+}
+
+// InstanceList is sorted by name. The overlay's entry comes before an instance that it shadows.
+type InstanceList struct {
+	Instances []Instance `json:"instances"`
+}
+
+// NameParams names an instance.
+type NameParams struct {
+	Scope
+	Name string `json:"name"`
+}
+
+// Patch is a write to an instance. A nil field keeps the stored value.
+type Patch struct {
+	Name      string   `json:"name"`
+	Transport *string  `json:"transport,omitzero"`
+	Command   *string  `json:"command,omitzero"`
+	Args      []string `json:"args,omitzero"`
+	Cwd       *string  `json:"cwd,omitzero"`
+	URL       *string  `json:"url,omitzero"`
+	// A value in Env or Headers is a string, a number, a boolean or null.
+	Env         map[string]json.RawMessage `json:"env,omitzero"`
+	Headers     map[string]json.RawMessage `json:"headers,omitzero"`
+	Description *string                    `json:"description,omitzero"`
+	Enabled     *bool                      `json:"enabled,omitzero"`
+	Workspaces  []string                   `json:"workspaces,omitzero"`
+	Projects    []string                   `json:"projects,omitzero"`
+	Alias       *string                    `json:"alias,omitzero"`
+	InheritEnv  []string                   `json:"inheritEnv,omitzero"`
+	Share       *bool                      `json:"share,omitzero"`
+	Roots       *bool                      `json:"roots,omitzero"`
+	// An empty OAuth clears the settings.
+	OAuth *OAuth `json:"oauth,omitzero"`
+}
+
+// WriteMode says how a Patch meets an instance of the same name.
+type WriteMode string
+
+// The write modes.
+const (
+	WriteMerge   WriteMode = ""        // create, or change the fields that are sent
+	WriteCreate  WriteMode = "create"  // refuse if the name exists
+	WriteUpdate  WriteMode = "update"  // refuse unless the name exists
+	WriteReplace WriteMode = "replace" // a field left out goes back to its default
+)
+
+// UpsertParams saves an instance.
+type UpsertParams struct {
+	Scope
+	Patch
+	Mode WriteMode `json:"mode,omitempty"`
+}
+
+// Deleted says whether there was anything to delete.
+type Deleted struct {
+	Existed bool `json:"existed"`
+}
+
+// LogsParams asks for a server's stderr or, with no name, the host's own log.
+type LogsParams struct {
+	Scope
+	Name string `json:"name,omitempty"`
+	// After is the Next of an earlier result.
+	After int64 `json:"after,omitzero"`
+	// Wait holds the answer back until there is new text.
+	Wait bool `json:"wait,omitempty"`
+}
+
+// Logs is masked text, and where to go on from.
+type Logs struct {
+	Text string `json:"text"`
+	Next int64  `json:"next"`
+}
+
+// LoginURL is the page that the user must open while instances/login waits.
+type LoginURL struct {
+	Name string `json:"name"`
+	URL  string `json:"url"`
+}

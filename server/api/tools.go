@@ -1,0 +1,50 @@
+package api
+
+import "encoding/json"
+
+// TurnBeginParams starts a turn and ends the session's previous one.
+type TurnBeginParams struct {
+	Scope
+	Session string `json:"session"`
+}
+
+// Turn keeps its engine and its tool list until it ends.
+type Turn struct {
+	Turn   string `json:"turn"`
+	Status Status `json:"status"`
+	Tools  []Tool `json:"tools"`
+}
+
+// TurnParams names a turn.
+type TurnParams struct {
+	Scope
+	Turn string `json:"turn,omitempty"`
+}
+
+// ToolList holds the tools that a project is served, by instance.
+type ToolList struct {
+	Tools []Tool `json:"tools"`
+}
+
+// Tool is one tool of one server.
+type Tool struct {
+	// Instance is the name that agents see: the alias, if there is one.
+	Instance string `json:"instance"`
+	// Tool is the server's own definition.
+	Tool json.RawMessage `json:"tool"`
+	// Verdict is what the gate says of a call, leaving aside the rules that depend on its arguments.
+	Verdict Action `json:"verdict"`
+	// Conditional is set where such a rule applies.
+	Conditional bool `json:"conditional,omitempty"`
+	// Changed is set while the definition differs from the one that the user accepted.
+	Changed bool `json:"changed,omitempty"`
+}
+
+// CallParams calls a tool through the gate.
+type CallParams struct {
+	Scope
+	Instance  string          `json:"instance"`
+	Tool      string          `json:"tool"`
+	Arguments json.RawMessage `json:"arguments,omitempty"`
+	Turn      string          `json:"turn,omitempty"`
+}
