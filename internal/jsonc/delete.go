@@ -1,0 +1,78 @@
+package jsonc
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/tailscale/hujson"
+
+	"mcp-companion/internal/textfile"
+)
+
+// Delete returns the file without the member at path, however often its key is written. All else stays byte for byte,
+// the comments around the member included. A path that does not exist changes nothing.
+func (d *Document) Delete(path []string) ([]byte, error) {
+	if len(path) == 0 {
+		return nil, errors.New("there is no key to delete")
+	}
+	last := len(path) - 1
+	return d.File.Apply(d.DeleteEdits(path[:last], path[last])), nil
+}
+
+// DeleteEdits returns the edits of d.File that take keys out of the object at parent.
+func (d *Document) DeleteEdits(parent []string, keys ...string) []textfile.Edit {
+	doomed := make(map[string]bool, len(keys))
+	for _, key := range keys {
+		doomed[key] = true
+	}
+	var edits []textfile.Edit
+	members, kept := d.Root.Find(parent...).members(), -1
+	for i := range members {
+		if doomed[unquote(&members[i].Name)] {
+			edits = append(edits, d.remove(&members[i])...)
+		} else {
+			kept = i
+		}
+	}
+	// Strict readers refuse a trailing comma, so none may appear where there was none.
+	if last := len(members) - 1; kept >= 0 && kept < last {
+		if _, trailing := d.commaAfter(members[last].Value.EndOffset); !trailing {
+			comma, _ := d.commaAfter(members[kept].Value.EndOffset)
+			edits = append(edits, textfile.Edit{Start: comma, End: comma + 1})
+		}
+	}
+	return textfile.Merge(edits)
+}
+
+// remove takes out a member, the comma after it, and the line or the gap that it would leave.
+func (d *Document) remove(member *hujson.ObjectMember) []textfile.Edit {
+	var edits []textfile.Edit
+	text := d.File.Text
+	start, end := member.Name.StartOffset, member.Value.EndOffset
+	comma, hasComma := d.commaAfter(end)
+	if hasComma && len(bytes.Trim(text[end:comma], " \t")) == 0 {
+		end = comma + 1
+	} else if hasComma {
+		edits = append(edits, textfile.Edit{Start: comma, End: comma + 1})
+	}
+	indent, first := d.File.Indent(start)
+	next := len(text) - len(bytes.TrimLeft(text[end:], " \t"))
+	switch {
+	case first && (text[next] == '\n' || text[next] == '\r'):
+		start -= len(indent) + 1
+		if text[start] == '\n' && text[start-1] == '\r' {
+			start--
+		}
+		end = next
+	case first, hasComma && indent == "":
+		end = next
+	default:
+		start -= len(indent)
+	}
+	return append(edits, textfile.Edit{Start: start, End: end})
+}
+
+func (d *Document) commaAfter(offset int) (int, bool) {
+	offset = d.skipSpace(offset)
+	return offset, d.plain[offset] == ','
+}
