@@ -1,0 +1,75 @@
+package secret
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+var (
+	// secretEndings also match glued words, as in PGPASSWORD.
+	secretEndings = []string{"token", "secret", "password", "passwd", "passphrase", "apikey", "accesskey", "privatekey"}
+	secretWords   = strings.Fields(`key auth authorization bearer cookie credential credentials jwt pass pat pwd sig signature`)
+	// A name that ends in one of these says something about a secret, and holds none.
+	aboutSecrets = strings.Fields(`file path dir url uri endpoint host server port domain id name user username type mode
+		method provider scheme scope scopes env var header prefix format store enabled disabled required limit length ttl
+		timeout expiry stdin command cmd sock helper`)
+	switchWords = strings.Fields(`no use with without enable disable skip allow require ask max`)
+	plainKeys   = strings.Fields(`public sort primary foreign partition cache project space`)
+)
+
+// IsName reports whether a variable, header, flag or parameter of that name usually holds a secret.
+func IsName(name string) bool {
+	words := splitWords(name)
+	if len(words) == 0 || name == "PWD" || slices.Contains(switchWords, words[0]) ||
+		slices.Contains(aboutSecrets, words[len(words)-1]) {
+		return false
+	}
+	for i, word := range words {
+		if word == "key" && i > 0 && slices.Contains(plainKeys, words[i-1]) {
+			continue
+		}
+		if slices.Contains(secretWords, word) ||
+			slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(word, ending) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// splitWords reads snake_case, kebab-case and camelCase, and gives lower case.
+func splitWords(name string) []string {
+	var spaced strings.Builder
+	previous := ' '
+	for _, r := range name {
+		if unicode.IsUpper(r) && unicode.IsLower(previous) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		previous = r
+	}
+	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
+}
+
+// IsReference reports whether text is one ${…} reference and nothing else.
+func IsReference(text string) bool {
+	return strings.HasPrefix(text, "${") && strings.IndexByte(text, '}') == len(text)-1
+}
+
+// schemeLength returns the length of a leading "Bearer " or its like, or 0.
+func schemeLength(text string) int {
+	scheme, rest, _ := strings.Cut(text, " ")
+	if rest != "" && slices.Contains([]string{"bearer", "basic", "token", "apikey"}, strings.ToLower(scheme)) {
+		return len(text) - len(strings.TrimLeft(rest, " "))
+	}
+	return 0
+}
+
+// IsLiteral reports whether the value of a secret's name really holds one: it is not empty, a switch such as "true",
+// or a reference, with or without a scheme such as Bearer in front.
+func IsLiteral(value string) bool {
+	value = value[schemeLength(value):]
+	shellVariable := len(value) > 1 && value[0] == '$' && strings.Trim(value[1:], "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == ""
+	return !shellVariable && !IsReference(value) &&
+		!slices.Contains([]string{"", "true", "false", "none", "oauth"}, strings.ToLower(value))
+}

@@ -1,0 +1,63 @@
+package secret
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+
+	"mcp-companion/internal/rawjson"
+)
+
+// parts returns a value and the pieces of it that a program may print alone: each line, the token after a scheme
+// such as Bearer, and a password inside a URL.
+func parts(value string) []string {
+	if len(value) < MinLength {
+		return nil
+	}
+	all := []string{value}
+	for line := range strings.Lines(value) {
+		line = strings.TrimSpace(line)
+		all = append(all, line, line[schemeLength(line):])
+	}
+	if strings.ContainsAny(value, ":=") {
+		for _, found := range InText(value) {
+			all = append(all, value[found.Start:found.End])
+		}
+	}
+	for _, part := range all {
+		if decoded, err := url.PathUnescape(part); err == nil && decoded != part {
+			all = append(all, decoded)
+		}
+	}
+	return all
+}
+
+// spellings returns text as it is, and as JSON encoders, %q and URLs escape it.
+func spellings(text string) []string {
+	if url.QueryEscape(text) == text {
+		return []string{text}
+	}
+	inner := func(quoted string) string { return quoted[1 : len(quoted)-1] }
+	plain := inner(string(rawjson.Quote(text)))
+	htmlSafe, _ := json.Marshal(text)
+	return []string{
+		text, plain, inner(string(htmlSafe)), asciiOnly(plain), strings.ReplaceAll(plain, "/", `\/`),
+		inner(strconv.Quote(text)), url.QueryEscape(text), url.PathEscape(text),
+	}
+}
+
+// asciiOnly escapes as Python's json does by default.
+func asciiOnly(text string) string {
+	var escaped []byte
+	for _, unit := range utf16.Encode([]rune(text)) {
+		if unit < 0x80 {
+			escaped = append(escaped, byte(unit))
+		} else {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+	}
+	return string(escaped)
+}
