@@ -3,16 +3,10 @@
 package rawjson
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"slices"
 	"strings"
-	"sync"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // ErrNotObject reports valid JSON of another kind.
@@ -27,55 +21,28 @@ type Member struct {
 // Object is a JSON object in the order in which it was written. Its methods never change the receiver.
 type Object []Member
 
-type decoder struct {
-	source bytes.Buffer
-	tokens jsontext.Decoder
-}
-
-var decoders = sync.Pool{New: func() any { return new(decoder) }}
-
-var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
-
 // ParseObject checks all of data and splits it into members, whose values point into data.
 func ParseObject(data []byte) (Object, error) {
-	d := decoders.Get().(*decoder)
-	defer func() {
-		d.source = bytes.Buffer{}
-		d.tokens.Reset(&d.source)
-		decoders.Put(d)
-	}()
-	// jsontext reads a bytes.Buffer in place.
-	d.source = *bytes.NewBuffer(data)
-	d.tokens.Reset(&d.source, lenient...)
-
-	open, err := d.tokens.ReadToken()
+	s := scanner{data: data}
+	object := make(Object, 0, 4)
+	err := s.whole('{', ErrNotObject, func(name, value []byte) {
+		object = append(object, Member{memberName(name), value})
+	})
 	if err != nil {
 		return nil, err
 	}
-	if open.Kind() != '{' {
-		return nil, ErrNotObject
-	}
-	object := make(Object, 0, 4)
-	for d.tokens.PeekKind() != '}' {
-		token, err := d.tokens.ReadToken()
-		if err != nil {
-			return nil, err
-		}
-		name := token.String()
-		value, err := d.tokens.ReadValue()
-		if err != nil {
-			return nil, err
-		}
-		end := int(d.tokens.InputOffset())
-		object = append(object, Member{name, data[end-len(value) : end : end]})
-	}
-	if _, err := d.tokens.ReadToken(); err != nil {
-		return nil, err
-	}
-	if len(bytes.TrimSpace(data[d.tokens.InputOffset():])) > 0 {
-		return nil, fmt.Errorf("text after the object: %w", io.ErrUnexpectedEOF)
-	}
 	return object, nil
+}
+
+// memberName decodes a name, and spares an allocation for those that every call has.
+func memberName(quoted []byte) string {
+	for _, name := range [...]string{"id", "jsonrpc", "method", "params", "result", "name", "arguments", "_meta", "content"} {
+		if name == string(quoted[1:len(quoted)-1]) {
+			return name
+		}
+	}
+	name, _ := Unquote(quoted)
+	return name
 }
 
 // Get returns the value of the last member of that name, as most parsers would, or nil.

@@ -2,7 +2,9 @@ package rawjson
 
 import (
 	"bytes"
+	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"strings"
 	"unicode"
 
@@ -29,6 +31,37 @@ func Unquote(value json.RawMessage) (string, bool) {
 	var text string
 	err := json.Unmarshal(value, &text)
 	return text, err == nil
+}
+
+// MayContain reports false only if no string or name in data holds word, which is printable ASCII that needs no
+// escape. It is much quicker than parsing.
+func MayContain(data []byte, word string) bool {
+	if bytes.Contains(data, []byte(word)) {
+		return true
+	}
+	for {
+		_, rest, found := bytes.Cut(data, []byte(`\u00`))
+		if !found || len(rest) < 2 {
+			return false
+		}
+		var escaped [1]byte
+		if _, err := hex.Decode(escaped[:], rest[:2]); err == nil && strings.IndexByte(word, escaped[0]) >= 0 {
+			return true
+		}
+		data = rest
+	}
+}
+
+var errNotArray = errors.New("not a JSON array")
+
+// ParseArray checks all of data and splits it into items, which point into data.
+func ParseArray(data []byte) ([]json.RawMessage, error) {
+	s := scanner{data: data}
+	var items []json.RawMessage
+	if err := s.whole('[', errNotArray, func(_, value []byte) { items = append(items, value) }); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 // Array joins encoded values into a JSON array.
