@@ -1,0 +1,43 @@
+//go:build unix
+
+package proc
+
+import (
+	"fmt"
+	"io"
+	"os/exec"
+	"syscall"
+	"time"
+)
+
+// group is the session, and the process group, that a child leads.
+type group struct{ leader int }
+
+func command(spec Spec) (*exec.Cmd, error) {
+	return &exec.Cmd{Path: spec.Path, Args: append([]string{spec.Path}, spec.Args...)}, nil
+}
+
+func startGroup(cmd *exec.Cmd, warnings io.Writer) (*group, error) {
+	// A session, not just a group: a child that opens the terminal then fails instead of being suspended.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := theReaper.hold(); err != nil {
+		fmt.Fprintf(warnings, "mcp-companion: the reaper did not start (%v), so this server would outlive a killed host; "+
+			"run `mcp-companion stop` to get a new host\n", err)
+	}
+	if err := cmd.Start(); err != nil {
+		theReaper.release(0)
+		return nil, err
+	}
+	theReaper.watch(cmd.Process.Pid)
+	return &group{cmd.Process.Pid}, nil
+}
+
+// end sends TERM and, to what is left after grace, KILL.
+func (g *group) end(grace time.Duration) {
+	if !g.signal(syscall.SIGTERM) || waitUntil(grace, func() bool { return !g.signal(0) }) {
+		return
+	}
+	waitUntil(killWait, func() bool { return !g.signal(syscall.SIGKILL) })
+}
+
+func (g *group) release() { theReaper.release(g.leader) }
