@@ -1,0 +1,101 @@
+package gate
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"mcp-companion/internal/rawjson"
+	"mcp-companion/server/api"
+)
+
+// Refusal is why a call that needed approval did not get it. Its text also suits the audit log.
+type Refusal string
+
+// The refusals.
+const (
+	Declined    Refusal = "the user denied it"
+	Dismissed   Refusal = "the user dismissed the prompt"
+	NobodyToAsk Refusal = "there is nobody to ask"
+	NoAnswer    Refusal = "nobody answered in time"
+)
+
+// Denial returns the MCP result for a call whose verdict is deny.
+func Denial(call Call, verdict api.Verdict) json.RawMessage {
+	return denied(&call, verdict.Reason, wayPastDenial(&call, verdict))
+}
+
+// Unapproved returns the MCP result for a call whose verdict is ask, and that was not approved.
+func Unapproved(call Call, verdict api.Verdict, why Refusal) json.RawMessage {
+	cause := "It needs approval, and " + sentence(string(why))
+	if why == Declined {
+		return denied(&call, cause, "Do not try it again, or in another way, unless the user asks you to.")
+	}
+	return denied(&call, cause+" "+verdict.Reason, wayPastQuestion(&call, verdict))
+}
+
+func denied(call *Call, cause, next string) json.RawMessage {
+	text := rawjson.Quote(strings.TrimSpace(fmt.Sprintf("mcp-companion denied the call of %s on %s, and the server was not called. %s %s",
+		clip(call.Tool, nameLimit), call.served(), cause, next)))
+	return fmt.Appendf(nil, `{"content":[{"type":"text","text":%s}],"isError":true,"error":%s}`, text, text)
+}
+
+func wayPastDenial(call *Call, verdict api.Verdict) string {
+	switch {
+	case verdict.By == api.ByCall:
+		return ""
+	case verdict.By == api.ByPolicy:
+		return "Ask the user to mend that file."
+	case verdict.Grant != nil:
+		return "Do not try it again. The user can lift the rule with: " + command("", "grants revoke", verdict.Grant.ID)
+	case verdict.Rule != nil && verdict.Rule.When != "":
+		return "The rule applies when: " + sentence(clip(verdict.Rule.When, 300)) +
+			" Keep within what it is meant to allow, or ask the user to change it."
+	case verdict.Rule != nil:
+		return "Do not try it again; only the user can change that rule."
+	case verdict.Mode == ModeReadOnly && call.Changed && call.marksReadOnly():
+		return "Ask the user to review the change with: " + command(call.Root, "accept", call.Instance)
+	}
+	return `Do not try it again; the user can change "mode" or add an allow rule in mcp-companion's config.json.`
+}
+
+func wayPastQuestion(call *Call, verdict api.Verdict) string {
+	switch {
+	case !grantable(call, verdict):
+		return "No grant can answer that: ask the user to approve the call in an editor that has this project open, or to change the policy."
+	case call.Changed && (call.Grant != nil || verdict.Mode == ModeAskWrites && call.marksReadOnly()):
+		return "Ask the user to review the change, then call again. The user's command is: " + command(call.Root, "accept", call.Instance)
+	}
+	return "Ask the user to allow it, then call again. The user's command is: " + command(call.Root, "allow", call.Instance, call.Tool)
+}
+
+// grantable is false for a tool named *, since its grant would be one for the whole server.
+func grantable(call *Call, verdict api.Verdict) bool {
+	return verdict.By == api.ByMode && call.Tool != "*"
+}
+
+// command spells a command line that is safe to paste into a shell, whatever a server has named its tool.
+func command(root, verb string, operands ...string) string {
+	var words, flags string
+	for _, operand := range operands {
+		words += " " + shellWord(operand)
+	}
+	if root != "" {
+		flags = " -C " + shellWord(root)
+	}
+	if strings.Contains(words, " -") {
+		return "mcp-companion " + verb + flags + " --" + words
+	}
+	return "mcp-companion " + verb + words + flags
+}
+
+func shellWord(word string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:"
+	if word != "" && strings.Trim(word, plain) == "" {
+		return word
+	}
+	if strings.HasPrefix(word, "-") {
+		return "-" + shellWord(word[1:])
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

@@ -1,0 +1,62 @@
+// Package gate decides whether a tool call may go ahead. It does no I/O: a verdict follows from a [Policy] and a
+// [Call] alone. Only this package can make the [Permit] that it takes to reach a server.
+package gate
+
+import (
+	"encoding/json"
+
+	"mcp-companion/internal/rawjson"
+	"mcp-companion/server/api"
+)
+
+// Call is all that the gate knows of one tool call.
+type Call struct {
+	// Instance is the server's own name, and Alias the one that agents see, if it has another. Rules match either.
+	Instance, Alias string
+	// Tool is the server's own name for the tool.
+	Tool string
+	// Arguments are not copied, so they must not be written to afterwards.
+	Arguments json.RawMessage
+	// Annotations come from the tool's live definition.
+	Annotations json.RawMessage
+	// Changed says that the definition differs from the pinned one, so that its readOnlyHint counts for nothing.
+	Changed bool
+
+	// Workspace is the id of the project's trusted workspace, Root the project's path, Client the caller's name.
+	Workspace, Root, Client string
+	// Grant is the stored grant that covers the call, if any. One that has lapsed allows nothing.
+	Grant *api.Grant
+	// Inside answers inside(path, folder) in a `when`, as the server would read the path. Without it such a `when` fails.
+	Inside func(path, folder string) (bool, error)
+}
+
+const readOnlyHint = "readOnlyHint"
+
+// marksReadOnly reports whether the server says, beyond doubt, that the tool only reads.
+func (c *Call) marksReadOnly() bool {
+	if len(c.Annotations) == 0 {
+		return false
+	}
+	annotations, _ := rawjson.ParseObject(c.Annotations)
+	_, ambiguous := annotations.Ambiguous()
+	return !ambiguous && string(annotations.Get(readOnlyHint)) == "true"
+}
+
+// served returns the name under which the caller knows the server.
+func (c *Call) served() string {
+	if c.Alias != "" {
+		return c.Alias
+	}
+	return c.Instance
+}
+
+// strictness orders the actions. What is no action is as strict as a denial.
+func strictness(action api.Action) int {
+	switch action {
+	case api.Allow:
+		return 0
+	case api.Ask:
+		return 1
+	}
+	return 2
+}

@@ -1,0 +1,62 @@
+package gate
+
+import (
+	"cmp"
+	"fmt"
+
+	"mcp-companion/server/api"
+)
+
+// The modes, which decide where no rule of the user's matches.
+const (
+	ModeAuto      = "auto"
+	ModeAskWrites = "ask-writes"
+	ModeAsk       = "ask"
+	ModeReadOnly  = "read-only"
+	ModeDeny      = "deny"
+)
+
+func (p *Policy) mode() string { return cmp.Or(p.Mode, ModeAskWrites) }
+
+// fault returns why the policy cannot be applied, or "".
+func (p *Policy) fault() string {
+	if p.Broken != nil {
+		return p.Broken.Error()
+	}
+	switch p.mode() {
+	case ModeAuto, ModeAskWrites, ModeAsk, ModeReadOnly, ModeDeny:
+		return ""
+	}
+	return fmt.Sprintf("the mode %q is none of auto, ask-writes, ask, read-only and deny", p.Mode)
+}
+
+// byMode gives the mode's verdict, and lets a grant answer its question.
+func (p *Policy) byMode(call *Call) api.Verdict {
+	action, reason := modeSays(p.mode(), call)
+	if grant := call.Grant; action == api.Ask && grant != nil && grant.Action == api.Allow && !grant.Lapsed {
+		return api.Verdict{Action: api.Allow, By: api.ByGrant, Reason: "The user has granted it.", Grant: grant}
+	}
+	return api.Verdict{Action: action, By: api.ByMode, Reason: reason}
+}
+
+func modeSays(mode string, call *Call) (api.Action, string) {
+	switch mode {
+	case ModeAuto:
+		return api.Allow, "The mode auto allows every tool."
+	case ModeAsk:
+		return api.Ask, "The mode ask asks about every tool."
+	case ModeDeny:
+		return api.Deny, "The mode deny denies every tool that no rule allows."
+	}
+	switch {
+	case call.Changed && mode == ModeReadOnly:
+		return api.Deny, "The tool's definition has changed, so the mode read-only denies it."
+	case call.Changed:
+		return api.Ask, "The tool's definition has changed, so the mode ask-writes asks about it."
+	case call.marksReadOnly():
+		return api.Allow, "The tool is marked read-only, which the mode allows."
+	case mode == ModeReadOnly:
+		return api.Deny, "The mode read-only denies tools that are not marked read-only."
+	}
+	return api.Ask, "The mode ask-writes asks about tools that are not marked read-only."
+}

@@ -1,0 +1,131 @@
+package gate
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"mcp-companion/internal/printable"
+	"mcp-companion/server/api"
+)
+
+// VS Code cuts a message at 1,000 characters, so all that a prompt says must come in under that.
+const (
+	promptLimit = 960
+	partLimit   = 64
+	reasonLimit = 240
+)
+
+// Prompt is the question that a person is asked about a call.
+type Prompt struct {
+	// Message is one line with no links and no invisible characters.
+	Message string
+	// Choices are some of api's Answer constants.
+	Choices []string
+}
+
+// NewPrompt words the question for a call whose verdict is ask. The number is the one that `mcp-companion pending`
+// knows the call by. Secrets must be masked in the arguments first: a shortened one could no longer be found.
+func NewPrompt(call Call, verdict api.Verdict, workspaceName string, number int) Prompt {
+	part := func(text string) string { return clip(harmless(text), partLimit) }
+	head := fmt.Sprintf("%s wants to call %s on %s", part(cmp.Or(call.Client, "An agent")), part(call.Tool), part(call.served()))
+	switch {
+	case call.Workspace != "" && workspaceName != "" && workspaceName != call.Workspace:
+		head += fmt.Sprintf(" in workspace %s (%s)", part(workspaceName), part(call.Workspace))
+	case call.Workspace != "":
+		head += " in workspace " + part(call.Workspace)
+	case call.Root != "":
+		head += " in " + part(call.Root)
+	}
+	head += "."
+	if verdict.By == api.ByRule {
+		head += " " + clip(harmless(verdict.Reason), reasonLimit)
+	}
+	if call.Changed {
+		head += " The tool's definition has changed since it was accepted."
+	}
+
+	hint := fmt.Sprintf(` Shortened: "mcp-companion pending %d" shows all.`, number)
+	arguments, whole := summarize(call.Arguments, promptLimit-width(head+" Arguments: "+hint))
+	if whole {
+		hint = ""
+	}
+	return Prompt{Message: head + " Arguments: " + arguments + hint, Choices: choices(&call, verdict)}
+}
+
+func choices(call *Call, verdict api.Verdict) []string {
+	if !grantable(call, verdict) {
+		return []string{api.AnswerAllowOnce, api.AnswerDeny}
+	}
+	return []string{api.AnswerAllowOnce, api.AnswerAllowTool, api.AnswerAllowServer, api.AnswerDeny}
+}
+
+// summarize fits arguments into room. It shortens the longest strings first, so that one long value cannot push
+// the others out of sight, and it never cuts a number.
+func summarize(arguments json.RawMessage, room int) (text string, whole bool) {
+	if len(arguments) == 0 {
+		return "{}", true
+	}
+	const leastOfAString = 16
+	for limit := room; ; limit = limit * 3 / 4 {
+		text, cut, fits := abridge(arguments, limit, room)
+		if fits || limit <= leastOfAString {
+			return text, fits && !cut
+		}
+	}
+}
+
+// abridge writes compact JSON with each string cut to limit, and stops before the token that would overrun room.
+func abridge(arguments json.RawMessage, limit, room int) (text string, cut, fits bool) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(arguments), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	var shown strings.Builder
+	for start := int64(0); start == 0 || decoder.StackDepth() > 0; start = decoder.InputOffset() {
+		token, err := decoder.ReadToken()
+		if err != nil {
+			return shown.String() + "…", cut, false
+		}
+		// What was passed over ahead of the token is space and at most one comma or colon.
+		piece := string(bytes.TrimSpace(arguments[start:decoder.InputOffset()])[:1])
+		if piece != "," && piece != ":" {
+			piece = ""
+		}
+		if value := token.String(); token.Kind() == '"' {
+			short := clip(value, limit)
+			quoted, _ := jsontext.AppendQuote(nil, short)
+			piece, cut = piece+harmless(string(quoted)), cut || short != value
+		} else {
+			piece += value
+		}
+		if room -= width(piece); room < 1 {
+			return shown.String() + "…", cut, false
+		}
+		shown.WriteString(piece)
+	}
+	return shown.String(), cut, true
+}
+
+// width counts as JavaScript does, in UTF-16 units.
+func width(text string) (units int) {
+	for _, r := range text {
+		units += utf16.RuneLen(r)
+	}
+	return units
+}
+
+// ShowArguments indents all of a call's arguments for a person, in the order and with the digits that were sent, and
+// with invisible characters spelled out.
+func ShowArguments(arguments json.RawMessage) string {
+	if len(arguments) == 0 {
+		return "{}"
+	}
+	var indented bytes.Buffer
+	if err := json.Indent(&indented, arguments, "", "  "); err != nil {
+		return printable.Escape(string(arguments))
+	}
+	return printable.EscapeLines(strings.TrimSpace(indented.String()))
+}

@@ -1,0 +1,46 @@
+package gate
+
+import (
+	"strings"
+
+	"mcp-companion/internal/printable"
+)
+
+// nameLimit is how many characters of a name a message shows.
+const nameLimit = 128
+
+// clip cuts text to limit characters.
+func clip(text string, limit int) string {
+	for offset := range text {
+		if limit--; limit < 0 {
+			return text[:offset] + "…"
+		}
+	}
+	return text
+}
+
+func sentence(text string) string {
+	if strings.HasSuffix(text, ".") || strings.HasSuffix(text, "!") || strings.HasSuffix(text, "?") {
+		return text
+	}
+	return text + "."
+}
+
+// harmless leaves nothing in text that an editor would hide, or turn into a link or a tag. It uses JSON's escapes, so
+// compact JSON keeps its meaning.
+func harmless(text string) string {
+	text = strings.NewReplacer("](", `]\u0028`, "://", `:\/\/`).Replace(printable.Escape(text))
+	parts := strings.Split(text, "<")
+	var shown strings.Builder
+	shown.WriteString(parts[0])
+	for _, part := range parts[1:] {
+		// A comparison stays readable.
+		if part != "" && strings.ContainsAny(part[:1], " =>") {
+			shown.WriteString("<")
+		} else {
+			shown.WriteString(`\u003c`)
+		}
+		shown.WriteString(part)
+	}
+	return shown.String()
+}
