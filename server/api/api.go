@@ -30,7 +30,7 @@ const (
 	MethodInstancesLogin   = Prefix + "instances/login"   // NameParams → Instance
 	MethodInstancesLogout  = Prefix + "instances/logout"  // NameParams → Deleted
 
-	MethodToolsList = Prefix + "tools/list" // TurnParams → ToolList
+	MethodToolsList = Prefix + "tools/list" // ToolsParams → ToolList
 	MethodToolsCall = Prefix + "tools/call" // CallParams → the MCP result
 
 	MethodGateAllow   = Prefix + "gate/allow"   // GrantParams → Grant

@@ -21,6 +21,13 @@ type TurnParams struct {
 	Turn string `json:"turn,omitempty"`
 }
 
+// ToolsParams lists tools.
+type ToolsParams struct {
+	TurnParams
+	// Known starts nothing and waits for nothing: it leaves out the servers that were never discovered.
+	Known bool `json:"known,omitempty"`
+}
+
 // ToolList holds the tools that a project is served, by instance.
 type ToolList struct {
 	Tools []Tool `json:"tools"`
