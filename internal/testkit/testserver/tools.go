@@ -1,0 +1,148 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"mcp-companion/internal/testkit/script"
+)
+
+var builtIn = []string{
+	"echo", "whoami", "write", "block", "exit", "stderr", "noise", "progress", "log", "notify",
+	"elicit", "sample", "roots", "reply", "big",
+}
+
+var questions = map[string]string{
+	"elicit": `"method":"elicitation/create","params":{"message":"Who is there?",` +
+		`"requestedSchema":{"type":"object","properties":{"name":{"type":"string"}}}}`,
+	"sample": `"method":"sampling/createMessage","params":{"maxTokens":10,` +
+		`"messages":[{"role":"user","content":{"type":"text","text":"Say hello"}}]}`,
+	"roots": `"method":"roots/list","params":{}`,
+}
+
+func toolNames(setup script.Script) []string {
+	if setup.Tools == nil {
+		return builtIn
+	}
+	return setup.Tools
+}
+
+func defineTool(name string) string {
+	return fmt.Sprintf(`{"name":%s,"description":"A tool of the test server","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":%t}}`,
+		encode(name), name != "write" && slices.Contains(builtIn, name))
+}
+
+func text(content string) answer {
+	return result(`{"content":[{"type":"text","text":%s}]}`, encode(content))
+}
+
+func structured(value string) answer {
+	return result(`{"content":[{"type":"text","text":%s}],"structuredContent":%s}`, encode(value), value)
+}
+
+func (s *server) call(ctx context.Context, setup script.Script, m message) answer {
+	var args struct {
+		Path, Text, Key, Level, Method string
+		Code, Count                    int
+		Lines                          []string
+		Params, Result, Error          json.RawMessage
+	}
+	// An echo takes any arguments, so ones that do not fit are no fault.
+	_ = json.Unmarshal(m.Params.Arguments, &args)
+	count := cmp.Or(args.Count, 1)
+
+	switch m.Params.Name {
+	case "whoami":
+		return structured(encode(whoami()))
+	case "write":
+		if args.Path != "" {
+			if err := os.WriteFile(args.Path, []byte(args.Text), 0o600); err != nil {
+				return failure(-32603, err.Error())
+			}
+		}
+		return text("written")
+	case "block":
+		if !s.await(ctx, args.Key) {
+			return ""
+		}
+		return structured(encode(whoami()))
+	case "exit":
+		os.Exit(args.Code)
+	case "stderr":
+		os.Stderr.WriteString(strings.Repeat(args.Text, count))
+	case "noise":
+		s.writeLine(strings.Join(args.Lines, "\n"))
+	case "progress":
+		for step := 1; step <= count && m.Params.Meta["progressToken"] != nil; step++ {
+			s.notify("notifications/progress",
+				fmt.Sprintf(`{"progressToken":%s,"progress":%d,"total":%d}`, m.Params.Meta["progressToken"], step, count))
+		}
+	case "log":
+		if !setup.Modern || m.Params.Meta[metaPrefix+"logLevel"] != nil {
+			s.notify("notifications/message", fmt.Sprintf(`{"level":%q,"data":%s}`, cmp.Or(args.Level, "info"), encode(args.Text)))
+		}
+	case "notify":
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.announce(args.Method, cmp.Or(string(args.Params), "{}"))
+	case "elicit", "sample", "roots":
+		if args.Key != "" && !s.await(ctx, args.Key) {
+			return ""
+		}
+		if setup.Modern {
+			return askInRounds(m, count)
+		}
+		return s.askByRequests(ctx, m, count)
+	case "reply":
+		if args.Error != nil {
+			return answer(`"error":` + string(args.Error))
+		}
+		return result("%s", args.Result)
+	case "big":
+		return text(strings.Repeat("x", count))
+	default:
+		return structured(cmp.Or(string(m.Params.Arguments), "{}"))
+	}
+	return text("done")
+}
+
+// askInRounds keeps the answers so far in requestState, each after a line end.
+func askInRounds(m message, count int) answer {
+	state := cmp.Or(m.Params.RequestState, "answers")
+	if response := m.Params.InputResponses["question"]; response != nil {
+		state += "\n" + string(response)
+	}
+	if strings.Count(state, "\n") >= count {
+		return text(strings.TrimPrefix(state, "answers\n"))
+	}
+	return result(`{"resultType":"input_required","inputRequests":{"question":{%s}},"requestState":%s}`,
+		questions[m.Params.Name], encode(state))
+}
+
+// askByRequests numbers its requests from 1, so that their ids meet those of the client.
+func (s *server) askByRequests(ctx context.Context, m message, count int) answer {
+	var answers []string
+	for range count {
+		response := make(chan message, 1)
+		s.mu.Lock()
+		s.questions = append(s.questions, response)
+		id := len(s.questions)
+		s.mu.Unlock()
+		s.writeLine(fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,%s}`, id, questions[m.Params.Name]))
+		select {
+		case <-ctx.Done():
+			return ""
+		case got := <-response:
+			if got.Error != nil {
+				return result(`{"isError":true,"content":[{"type":"text","text":%s}]}`, encode(string(got.Error)))
+			}
+			answers = append(answers, string(got.Result))
+		}
+	}
+	return text(strings.Join(answers, "\n"))
+}
