@@ -1,0 +1,53 @@
+package audit
+
+import (
+	"encoding/json"
+
+	"mcp-companion/internal/glob"
+	"mcp-companion/server/api"
+)
+
+const defaultLimit = 100
+
+// selection gathers the entries that a request asks for.
+type selection struct {
+	params                 api.AuditParams
+	project                string
+	instance, tool, client glob.Pattern
+	entries                []api.AuditEntry
+}
+
+func newSelection(project string, params api.AuditParams) (*selection, error) {
+	if params.Verdict != "" && params.Verdict != api.Allow && params.Verdict != api.Deny {
+		return nil, api.Invalid("the audit log has no verdict %q; ask for allow or deny", params.Verdict)
+	}
+	if params.Limit < 0 {
+		return nil, api.Invalid("the limit is %d; give a number above 0", params.Limit)
+	}
+	if params.Limit == 0 {
+		params.Limit = defaultLimit
+	}
+	s := &selection{params: params, project: project, entries: []api.AuditEntry{}}
+	// What is no valid glob stands for itself.
+	s.instance, _ = glob.Compile(params.Instance)
+	s.tool, _ = glob.Compile(params.Tool)
+	s.client, _ = glob.Compile(params.Client)
+	return s, nil
+}
+
+func (s *selection) hasRoom() bool { return len(s.entries) < s.params.Limit }
+
+// offer passes over a line that is no entry, such as what a full disk left.
+func (s *selection) offer(line []byte) {
+	var entry api.AuditEntry
+	if json.Unmarshal(line, &entry) == nil && entry.Verdict != "" && s.wants(&entry) {
+		s.entries = append(s.entries, entry)
+	}
+}
+
+func (s *selection) wants(entry *api.AuditEntry) bool {
+	return (s.params.All || entry.Project == s.project) &&
+		(s.params.Verdict == "" || entry.Verdict == s.params.Verdict) &&
+		!entry.Time.Before(s.params.Since) &&
+		s.instance.Match(entry.Instance) && s.tool.Match(entry.Tool) && s.client.Match(entry.Client)
+}

@@ -1,0 +1,173 @@
+// Package audit keeps a line of JSON for each tool call, in a file that several processes may write at once.
+//
+// A line is one append, made before Record returns, so a killed process loses nothing and writers need no lock. When
+// the file is full it becomes the one older generation, PATH.1.
+package audit
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+	"sync"
+
+	"github.com/gofrs/flock"
+
+	"mcp-companion/server/api"
+)
+
+const (
+	defaultMaxBytes = 10 << 20
+	// These keep a few huge calls from pushing all others out of the log.
+	maxArguments = 64 << 10
+	maxName      = 512
+)
+
+// Options configure a Log.
+type Options struct {
+	// Path is the file, in a folder that exists.
+	Path string
+	// MaxBytes is the size at which the file is rotated; the default is 10 MiB.
+	MaxBytes int64
+	// OnError hears when writing starts to fail, and not again until it has worked in between.
+	OnError func(error)
+}
+
+// Log is an audit log. It is safe for concurrent use.
+type Log struct {
+	path    string
+	onError func(error)
+
+	mu       sync.Mutex
+	maxBytes int64
+	file     *os.File
+	opened   fs.FileInfo
+	closed   bool
+	failing  bool
+	// grown is closed at the next entry. It is nil while nobody waits.
+	grown chan struct{}
+}
+
+// Open returns a log. The file is made at the first entry.
+func Open(options Options) *Log {
+	l := &Log{path: options.Path, onError: options.OnError}
+	l.SetMaxBytes(options.MaxBytes)
+	return l
+}
+
+// SetMaxBytes changes Options.MaxBytes.
+func (l *Log) SetMaxBytes(size int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.maxBytes = cmp.Or(max(size, 0), defaultMaxBytes)
+}
+
+// Record appends an entry, whose secrets must be masked already. It never fails: trouble goes to OnError.
+func (l *Log) Record(entry api.AuditEntry) {
+	line, err := encode(entry)
+	l.mu.Lock()
+	if err == nil {
+		err = l.write(line)
+	}
+	// Windows cannot rename a file that another process holds open.
+	if err != nil || l.closed || runtime.GOOS == "windows" {
+		_ = l.release()
+	}
+	news := err != nil && !l.failing
+	l.failing = err != nil
+	if l.grown != nil {
+		close(l.grown)
+		l.grown = nil
+	}
+	l.mu.Unlock()
+	if news && l.onError != nil {
+		l.onError(fmt.Errorf("calls go on, but the audit log cannot be kept: %w; free some space or mend the file's permissions", err))
+	}
+}
+
+// Close lets go of the file. An entry that comes later is still written.
+func (l *Log) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.closed = true
+	return l.release()
+}
+
+func encode(entry api.AuditEntry) ([]byte, error) {
+	if size := len(entry.Arguments); size > maxArguments || size > 0 && !json.Valid(entry.Arguments) {
+		entry.Arguments = fmt.Appendf(nil, `"(%d bytes left out)"`, size)
+	}
+	for _, name := range [...]*string{&entry.Client, &entry.Instance, &entry.Tool} {
+		*name = (*name)[:min(len(*name), maxName)]
+	}
+	line := bytes.NewBuffer(make([]byte, 0, 320+len(entry.Arguments)))
+	encoder := json.NewEncoder(line)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(&entry)
+	return line.Bytes(), err
+}
+
+func (l *Log) write(line []byte) error {
+	var rotation error
+	current, err := os.Stat(l.path)
+	if err == nil && current.Size() >= l.maxBytes {
+		_ = l.release()
+		rotation = l.rotate()
+	}
+	if err != nil || l.file == nil || !os.SameFile(current, l.opened) {
+		if err := l.reopen(); err != nil {
+			return err
+		}
+	}
+	if _, err := l.file.Write(line); err != nil {
+		return err
+	}
+	if runtime.GOOS == "windows" {
+		// The rename fails whenever it meets another writer, and is tried again at the next entry.
+		return nil
+	}
+	return rotation
+}
+
+// rotate leaves the work to another process that is already at it.
+func (l *Log) rotate() error {
+	lock := flock.New(l.path+".lock", flock.SetPermissions(0o600))
+	if locked, err := lock.TryLock(); !locked {
+		return err
+	}
+	defer lock.Close()
+	if current, err := os.Stat(l.path); err == nil && current.Size() >= l.maxBytes {
+		return os.Rename(l.path, older(l.path))
+	}
+	return nil
+}
+
+func older(path string) string { return path + ".1" }
+
+func (l *Log) reopen() (err error) {
+	_ = l.release()
+	if l.file, err = os.OpenFile(l.path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600); err != nil {
+		return err
+	}
+	if l.opened, err = l.file.Stat(); err != nil || l.opened.Size() == 0 {
+		return err
+	}
+	// A full disk leaves half a line, which must not take the next entry with it.
+	var last [1]byte
+	if _, err = l.file.ReadAt(last[:], l.opened.Size()-1); err == nil && last[0] != '\n' {
+		_, err = l.file.WriteString("\n")
+	}
+	return err
+}
+
+func (l *Log) release() error {
+	if l.file == nil {
+		return nil
+	}
+	file := l.file
+	l.file = nil
+	return file.Close()
+}
