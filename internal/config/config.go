@@ -1,0 +1,126 @@
+// Package config reads config.json, the user's settings. Its Reader also reads the binding, so that both files report
+// faults alike: a key that is merely unknown is a warning, and whatever could loosen a policy unnoticed is an error.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"mcp-companion/internal/environ"
+	"mcp-companion/internal/jsonc"
+	"mcp-companion/server/api"
+)
+
+// Config holds the settings, with a default for each that the file leaves out. It is not changed once it is read.
+type Config struct {
+	Overlay bool
+	// Engines are the user's own, by their names in lower case.
+	Engines map[string]Engine
+	Mode    string
+	Rules   []api.Rule
+	Audit   Audit
+	Limits  Limits
+	// Problems are the faults of the file, in its order.
+	Problems []api.Problem
+}
+
+// Audit holds the settings of the audit log.
+type Audit struct {
+	Enabled   bool
+	Arguments bool
+	MaxBytes  int64
+}
+
+// Limits holds the time limits.
+type Limits struct {
+	Start         time.Duration // a server's handshake
+	Probe         time.Duration // an engine's version probe
+	List          time.Duration // how long a slow instance holds up a list
+	Linger        time.Duration // a server, after its last client
+	Idle          time.Duration // a server under a connected agent; zero means never
+	HostIdle      time.Duration // the host, after its last client
+	Approval      time.Duration // a question that nobody answers
+	EditorSilence time.Duration // the editor's head start on a question
+	TurnIdle      time.Duration // a turn that makes no call
+}
+
+// Default returns the settings of an empty file.
+func Default() *Config {
+	return &Config{
+		Overlay: true,
+		Mode:    "ask-writes",
+		Audit:   Audit{Enabled: true, MaxBytes: 10 << 20},
+		Limits: Limits{
+			Start: 30 * time.Second, Probe: 5 * time.Second, List: 3 * time.Second,
+			Linger: 3 * time.Minute, HostIdle: 5 * time.Minute,
+			Approval: 2 * time.Minute, EditorSilence: 15 * time.Second, TurnIdle: 10 * time.Minute,
+		},
+	}
+}
+
+// Home returns the folder of the companion's own files. A relative MCP_COMPANION_HOME is taken from this process's
+// working directory, so only a client may ask.
+func Home(env environ.Env) (string, error) {
+	const variable = "MCP_COMPANION_HOME"
+	home := env.Get(variable)
+	if home == "" {
+		home = "~/.mcp-companion"
+	}
+	// No shell expands the tilde in an agent's config file.
+	if rest, ok := strings.CutPrefix(filepath.ToSlash(home), "~/"); ok {
+		if env.Home() == "" {
+			return "", errors.New("the user's home folder is unknown; set HOME (USERPROFILE on Windows), or " + variable + " to an absolute path")
+		}
+		home = filepath.Join(env.Home(), rest)
+	}
+	home, err := filepath.Abs(home)
+	if err != nil {
+		return "", fmt.Errorf("%s cannot be resolved; set it to an absolute path: %w", variable, err)
+	}
+	return home, nil
+}
+
+// Path returns where the config of a home folder is.
+func Path(home string) string { return filepath.Join(home, "config.json") }
+
+// Load reads the file at path. A missing file gives the defaults.
+func Load(path string) *Config {
+	var r Reader
+	return read(&r, r.Load(path))
+}
+
+// Parse reads the text of a file. Like Load it always returns what it could read: see Err before relying on it.
+func Parse(file string, data []byte) *Config {
+	var r Reader
+	return read(&r, r.Parse(file, data))
+}
+
+// Err returns the first problem that is an error, as an *api.Problem. The policy of such a config must not be used.
+func (c *Config) Err() error { return FirstError(c.Problems) }
+
+// OverlayOn reports whether neither the file nor a stream's environment turns the overlay off.
+func (c *Config) OverlayOn(env environ.Env) bool {
+	switch strings.ToLower(env.Get("MCP_COMPANION_OVERLAY")) {
+	case "0", "false", "off", "no":
+		return false
+	}
+	return c.Overlay
+}
+
+func read(r *Reader, root *jsonc.Node) *Config {
+	c := Default()
+	r.Object(root, "the config", []Field{
+		Schema,
+		{Key: "overlay", Read: r.Bool(&c.Overlay)},
+		{Key: "engines", Read: r.engines(&c.Engines)},
+		{Key: "mode", Vital: true, Read: r.OneOf(&c.Mode, "auto", "ask-writes", "ask", "read-only", "deny")},
+		{Key: "rules", Vital: true, Read: r.Rules(&c.Rules)},
+		{Key: "audit", Read: r.audit(&c.Audit)},
+		{Key: "limits", Read: r.limits(&c.Limits)},
+	})
+	c.Problems = r.Problems
+	return c
+}

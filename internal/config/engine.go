@@ -1,0 +1,110 @@
+package config
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"mcp-companion/internal/jsonc"
+	"mcp-companion/internal/secret"
+)
+
+// Engine is an engine as the user defines it. Its values may hold ${…} references.
+type Engine struct {
+	Command     string
+	Args        []string
+	Env         map[string]secret.Value
+	InheritEnv  []string
+	Description string
+	// MinVersion is nil for an engine that is not probed.
+	MinVersion  *semver.Version
+	VersionArgs []string
+	Install     string
+}
+
+// NoEngine is the engine of a binding that only selects instances.
+const NoEngine = "none"
+
+var engineName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
+
+// EngineName returns name as engines are known by: in lower case, since keys compare without case.
+func EngineName(name string) (string, error) {
+	if lower := strings.ToLower(name); engineName.MatchString(lower) {
+		return lower, nil
+	}
+	return "", fmt.Errorf("%.70q is not an engine's name; use up to 64 letters, digits, _ and -, starting with a letter or digit", name)
+}
+
+func (r *Reader) engines(into *map[string]Engine) Read {
+	return func(key string, node *jsonc.Node) {
+		if !r.expect(key, node, jsonc.Object) {
+			return
+		}
+		engines := map[string]Engine{}
+		for _, member := range node.Members() {
+			name, err := EngineName(member.Key)
+			_, repeated := engines[name]
+			switch {
+			case err != nil:
+				r.Errorf(member.KeySpan, "%v", err)
+			case name == NoEngine:
+				r.Errorf(member.KeySpan, "%q is how a binding asks for no engine; choose another name", name)
+			case repeated:
+				r.Errorf(member.KeySpan, "the engine %q is defined twice; keep one", name)
+			default:
+				engines[name] = r.engine(name, member.Value)
+			}
+		}
+		*into = engines
+	}
+}
+
+func (r *Reader) engine(name string, node *jsonc.Node) Engine {
+	var engine Engine
+	isObject := r.Object(node, fmt.Sprintf("the engine %q", name), []Field{
+		{Key: "command", Read: r.Word(&engine.Command)},
+		{Key: "args", Vital: true, Read: r.List(&engine.Args)},
+		{Key: "env", Read: r.variables(&engine.Env)},
+		{Key: "inheritEnv", Read: r.List(&engine.InheritEnv)},
+		{Key: "description", Read: r.Text(&engine.Description)},
+		{Key: "minVersion", Read: r.version(&engine.MinVersion)},
+		{Key: "versionArgs", Read: r.List(&engine.VersionArgs)},
+		{Key: "install", Read: r.Text(&engine.Install)},
+	})
+	if isObject && node.Get("command") == nil {
+		r.Errorf(node.Span(), `the engine %q has no "command"; name the program that starts it`, name)
+	}
+	return engine
+}
+
+func (r *Reader) variables(into *map[string]secret.Value) Read {
+	return func(key string, node *jsonc.Node) {
+		if !r.expect(key, node, jsonc.Object) {
+			return
+		}
+		*into = map[string]secret.Value{}
+		for _, member := range node.Members() {
+			switch {
+			case member.Key == "" || strings.ContainsAny(member.Key, "=\x00"):
+				r.Errorf(member.KeySpan, `this is not the name of a variable; write "NAME": "value"`)
+			case member.Value.Is(jsonc.Object) || member.Value.Is(jsonc.Array):
+				r.Errorf(member.Value.Span(), "%q must be a string, not %s", member.Key, member.Value.Kind)
+			case !member.Value.Is(jsonc.Null):
+				(*into)[member.Key] = secret.New(member.Value.Text())
+			}
+		}
+	}
+}
+
+func (r *Reader) version(into **semver.Version) Read {
+	return func(key string, node *jsonc.Node) {
+		version, err := semver.NewVersion(node.Text())
+		if err != nil || !node.Is(jsonc.String) {
+			r.Errorf(node.Span(), `%q must be one version in quotes, such as "1.2.0"`, key)
+			return
+		}
+		*into = version
+	}
+}

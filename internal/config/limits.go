@@ -1,0 +1,61 @@
+package config
+
+import (
+	"math"
+	"strconv"
+	"time"
+
+	"mcp-companion/internal/jsonc"
+)
+
+func (r *Reader) limits(limits *Limits) Read {
+	return func(key string, node *jsonc.Node) {
+		r.Object(node, strconv.Quote(key), []Field{
+			{Key: "start", Read: r.seconds(&limits.Start, time.Millisecond)},
+			{Key: "probe", Read: r.seconds(&limits.Probe, time.Millisecond)},
+			{Key: "list", Read: r.seconds(&limits.List, 0)},
+			{Key: "linger", Read: r.seconds(&limits.Linger, 0)},
+			{Key: "idle", Read: r.seconds(&limits.Idle, 0)},
+			{Key: "hostIdle", Read: r.seconds(&limits.HostIdle, 0)},
+			{Key: "approval", Read: r.seconds(&limits.Approval, time.Millisecond)},
+			{Key: "editorSilence", Read: r.seconds(&limits.EditorSilence, 0)},
+			{Key: "turnIdle", Read: r.seconds(&limits.TurnIdle, time.Millisecond)},
+		})
+	}
+}
+
+func (r *Reader) seconds(into *time.Duration, least time.Duration) Read {
+	const year = 365 * 24 * 60 * 60
+	return func(key string, node *jsonc.Node) {
+		seconds, ok := number(node)
+		if !ok || seconds < least.Seconds() || seconds > year {
+			r.Errorf(node.Span(), "%q must be a number of seconds from %g to %d", key, least.Seconds(), year)
+			return
+		}
+		*into = time.Duration(math.Round(seconds * float64(time.Second)))
+	}
+}
+
+func (r *Reader) audit(audit *Audit) Read {
+	const leastBytes, mostBytes = 1 << 10, 1 << 40
+	maxBytes := func(key string, node *jsonc.Node) {
+		size, ok := number(node)
+		if !ok || size != math.Trunc(size) || size < leastBytes || size > mostBytes {
+			r.Errorf(node.Span(), "%q must be a whole number of bytes from %d to %d", key, leastBytes, int64(mostBytes))
+			return
+		}
+		audit.MaxBytes = int64(size)
+	}
+	return func(key string, node *jsonc.Node) {
+		r.Object(node, strconv.Quote(key), []Field{
+			{Key: "enabled", Read: r.Bool(&audit.Enabled)},
+			{Key: "arguments", Read: r.Bool(&audit.Arguments)},
+			{Key: "maxBytes", Read: maxBytes},
+		})
+	}
+}
+
+func number(node *jsonc.Node) (float64, bool) {
+	value, err := strconv.ParseFloat(node.Text(), 64)
+	return value, err == nil && node.Is(jsonc.Number)
+}

@@ -1,0 +1,44 @@
+package config
+
+import (
+	"mcp-companion/internal/jsonc"
+	"mcp-companion/server/api"
+)
+
+// Rules reads a list of rules. Every key of a rule narrows or widens it, so one that is not understood is an error.
+func (r *Reader) Rules(into *[]api.Rule) Read {
+	return func(key string, node *jsonc.Node) {
+		if !r.expect(key, node, jsonc.Array) {
+			return
+		}
+		for _, item := range node.Items() {
+			if rule, ok := r.rule(item); ok {
+				*into = append(*into, rule)
+			}
+		}
+	}
+}
+
+func (r *Reader) rule(node *jsonc.Node) (api.Rule, bool) {
+	rule, before := api.Rule{At: node.Span()}, len(r.Problems)
+	isObject := r.object(node, "a rule", api.SeverityError, []Field{
+		{Key: "action", Read: r.OneOf((*string)(&rule.Action), string(api.Allow), string(api.Ask), string(api.Deny))},
+		{Key: "instance", Read: r.Word(&rule.Instance)},
+		{Key: "tool", Read: r.Word(&rule.Tool)},
+		{Key: "except", Read: r.List(&rule.Except)},
+		{Key: "when", Read: r.Word(&rule.When)},
+		{Key: "reason", Read: r.Text(&rule.Reason)},
+		{Key: "hidden", Read: r.Bool(&rule.Hidden)},
+	})
+	if isObject && node.Get("action") == nil {
+		r.Errorf(rule.At, `this rule has no "action"; add "allow", "ask" or "deny"`)
+	}
+	if len(r.Problems) > before {
+		return rule, false
+	}
+	if rule.Hidden && rule.Action != api.Deny {
+		r.Warnf(node.Get("hidden").Span(), `only a deny rule hides a tool; remove "hidden" or change the action`)
+		rule.Hidden = false
+	}
+	return rule, true
+}

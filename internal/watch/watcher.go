@@ -1,0 +1,153 @@
+// Package watch tells its subscribers when files may have changed. It follows paths, not inodes, so it sees atomic
+// saves, changed links, and folders that appear later or are made again. Where the system gives no watches, it polls.
+package watch
+
+import (
+	"sync"
+	"time"
+)
+
+// pace holds the times of a Watcher.
+type pace struct {
+	// warmUp is how long a new watcher polls, every eager, before it asks for watches. A process that holds inotify
+	// watches takes tens of milliseconds to exit, which a short command should not pay.
+	warmUp, eager time.Duration
+	// coalesce lets the events of one save arrive together.
+	coalesce time.Duration
+	// poll is for files that have no watch.
+	poll time.Duration
+	// sweep is for all files: network file systems accept watches and then stay silent.
+	sweep time.Duration
+}
+
+// Watcher serves any number of subscriptions with one instance of the system's watcher.
+type Watcher struct {
+	pace pace
+	open func(wake chan<- struct{}) (*events, error)
+	wake chan struct{}
+	stop func()
+	done chan struct{}
+
+	mu     sync.Mutex
+	files  map[string]*file
+	events *events
+}
+
+type file struct {
+	mark        Mark
+	watched     bool
+	subscribers map[*Subscription]bool
+}
+
+// New starts a watcher.
+func New() *Watcher {
+	return start(pace{
+		warmUp: time.Second, eager: 10 * time.Millisecond, coalesce: 2 * time.Millisecond,
+		poll: 75 * time.Millisecond, sweep: 2 * time.Second,
+	}, openEvents)
+}
+
+func start(pace pace, open func(chan<- struct{}) (*events, error)) *Watcher {
+	stopped := make(chan struct{})
+	w := &Watcher{
+		pace: pace, open: open, files: map[string]*file{},
+		wake: make(chan struct{}, 1), stop: sync.OnceFunc(func() { close(stopped) }), done: make(chan struct{}),
+	}
+	go w.run(stopped)
+	return w
+}
+
+// Close ends the watcher. No subscription is signalled afterwards.
+func (w *Watcher) Close() {
+	w.stop()
+	<-w.done
+}
+
+func (w *Watcher) run(stopped <-chan struct{}) {
+	defer close(w.done)
+	defer w.closeEvents()
+	warm, swept := time.After(w.pace.warmUp), time.Now()
+	timer := time.NewTimer(w.pace.eager)
+	defer timer.Stop()
+	for {
+		select {
+		case <-stopped:
+			return
+		case <-warm:
+			warm = nil
+			w.openEvents()
+		case <-w.wake:
+			time.Sleep(w.pace.coalesce)
+		case <-timer.C:
+		}
+		sweep := time.Since(swept) >= w.pace.sweep
+		if sweep {
+			swept = time.Now()
+		}
+		switch polling := w.check(sweep); {
+		case warm != nil:
+			timer.Reset(w.pace.eager)
+		case polling:
+			timer.Reset(w.pace.poll)
+		default:
+			timer.Reset(w.pace.sweep - time.Since(swept))
+		}
+	}
+}
+
+// check signals the subscribers of each file that changed, and reports whether any file has to be polled.
+func (w *Watcher) check(sweep bool) (polling bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var touched map[string]bool
+	if w.events != nil {
+		touched = w.events.take()
+	}
+	for path, f := range w.files {
+		if f.watched && !touched[path] && (!sweep || Stamp(path) == f.mark) {
+			continue
+		}
+		if f.watched || sweep {
+			w.follow(path, f)
+		}
+		f.compare(path)
+		polling = polling || !f.watched
+	}
+	return polling
+}
+
+func (f *file) compare(path string) {
+	if mark := Stamp(path); mark != f.mark {
+		f.mark = mark
+		for s := range f.subscribers {
+			signal(s.changed)
+		}
+	}
+}
+
+func (w *Watcher) follow(path string, f *file) {
+	f.watched = w.events != nil && w.events.follow(path)
+}
+
+func (w *Watcher) openEvents() {
+	events, err := w.open(w.wake)
+	if err != nil {
+		return // Polling goes on.
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.events = events
+	for path, f := range w.files {
+		w.follow(path, f)
+		f.compare(path)
+	}
+}
+
+func (w *Watcher) closeEvents() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.events != nil {
+		w.events.close()
+		w.events = nil
+	}
+}
