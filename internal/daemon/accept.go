@@ -1,0 +1,118 @@
+package daemon
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"runtime/debug"
+	"time"
+)
+
+// greetingLimit is how long a connection may stay silent before its greeting.
+const greetingLimit = 30 * time.Second
+
+// serve accepts from listener until it is closed. The caller holds mu.
+func (h *host) serve(listener *net.UnixListener) {
+	h.listener = listener
+	h.handlers.Go(func() {
+		for {
+			socket, err := listener.AcceptUnix()
+			switch {
+			case errors.Is(err, net.ErrClosed):
+				return
+			case err != nil:
+				h.Log.Warn("cannot accept a client", "error", err)
+				time.Sleep(100 * time.Millisecond) // Out of descriptors, most likely.
+			default:
+				h.handlers.Go(func() { h.receive(socket) })
+			}
+		}
+	})
+}
+
+func (h *host) receive(socket *net.UnixConn) {
+	defer socket.Close()
+	if _, err := checkPeer(socket); err != nil {
+		h.Log.Warn("refused a client", "error", err)
+		return
+	}
+	conn := &hostConn{socket: socket, reader: bufio.NewReader(socket)}
+	hello, ok := h.awaitGreeting(conn)
+	if !ok {
+		return
+	}
+	stream, understood := hello.stream()
+	verdict := h.admit(hello.Version, stream.Mode.Kind, understood)
+	err := json.NewEncoder(socket).Encode(welcome{Version: h.Version, PID: os.Getpid(), Verdict: verdict})
+	if verdict != accepted {
+		return
+	}
+	defer h.dismiss()
+	if err == nil {
+		conn.sayFarewell(h.handle(stream, conn))
+	}
+}
+
+func (h *host) awaitGreeting(conn *hostConn) (greeting, bool) {
+	ctx, cancel := context.WithTimeout(h.ended, greetingLimit)
+	defer cancel()
+	keep := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	hello, err := readLine[greeting](conn.reader)
+	return hello, keep() && err == nil
+}
+
+// admit counts a client that it accepts, in one step with the verdict, so that none is accepted by a host that leaves.
+func (h *host) admit(version string, kind Kind, understood bool) verdict {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if kind == kindStop {
+		h.leave("stop")
+	}
+	if h.ended.Err() != nil {
+		return leaving
+	}
+	verdict := judge(h.Version, version, kind, understood, h.clients == 0)
+	switch verdict {
+	case accepted:
+		h.clients++
+	case leaving:
+		h.leave("replaced by version " + version)
+	}
+	return verdict
+}
+
+func (h *host) dismiss() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.clients--; h.clients == 0 && h.ended.Err() == nil {
+		h.leaveAfter(h.Idle())
+	}
+}
+
+func (h *host) handle(stream Stream, conn *hostConn) (last farewell) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	// The stream closes first. Else the handler would answer each call with "cancelled" and end each subscription,
+	// where the client can say what happened and carry the subscriptions over to the next host.
+	keep := context.AfterFunc(h.ended, func() {
+		_ = conn.Close()
+		cancel()
+	})
+	defer func() {
+		if cause := recover(); cause != nil {
+			h.Log.Error("a stream panicked", "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
+			last.Error = "internal error; `mcp-companion logs` has the details"
+		}
+		if !keep() {
+			last = farewell{Stopped: true}
+		}
+	}()
+	if err := h.Handle(ctx, stream, conn); err != nil {
+		last.Error = err.Error()
+	}
+	return last
+}

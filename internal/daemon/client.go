@@ -1,0 +1,131 @@
+package daemon
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"time"
+)
+
+// defaultPatience is long enough for a host that is leaving to end its most stubborn server.
+const defaultPatience = 10 * time.Second
+
+// Client reaches the background hosts of one home folder.
+type Client struct {
+	// Home is an absolute path.
+	Home    string
+	Version string
+	// Command is the program, with arguments, that passes any further arguments to Main.
+	Command []string
+	// Patience is how long a host may take to start or to answer; zero means ten seconds.
+	Patience time.Duration
+}
+
+// errNoHost means that no host will serve at a slot unless one is started.
+var errNoHost = errors.New("no host is running")
+
+var errIncompatible = errors.New("the running host is of a version that cannot serve this one")
+
+// Dial opens a stream, and first starts a host if there is none that can serve it.
+func (c Client) Dial(ctx context.Context, stream Stream) (Conn, error) {
+	run := folderOf(c.Home)
+	if err := run.prepare(); err != nil {
+		return nil, err
+	}
+	limited, cancel := context.WithTimeout(ctx, c.patience())
+	defer cancel()
+	hello, side := newGreeting(c.Version, stream), sideSlot(c.Version)
+
+	// While a side host runs, the other clients of this version are there.
+	conn, err := join(limited, run, side, hello)
+	if err != nil && limited.Err() == nil {
+		conn, err = c.joinOrStart(limited, run, mainSlot, hello, stream)
+	}
+	if errors.Is(err, errIncompatible) {
+		conn, err = c.joinOrStart(limited, run, side, hello, stream)
+	}
+	switch {
+	case err == nil:
+		return conn, nil
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case limited.Err() != nil:
+		return nil, fmt.Errorf("no host answered within %v; `mcp-companion stop` ends one that hangs", c.patience())
+	}
+	return nil, err
+}
+
+func (c Client) patience() time.Duration {
+	if c.Patience == 0 {
+		return defaultPatience
+	}
+	return c.Patience
+}
+
+func (c Client) joinOrStart(ctx context.Context, run folder, slot string, hello greeting, stream Stream) (*clientConn, error) {
+	conn, err := join(ctx, run, slot, hello)
+	if !errors.Is(err, errNoHost) {
+		return conn, err
+	}
+	// Clients that arrive together queue here, and all but the first then find the host running.
+	turn, err := run.lock(ctx, startLock)
+	if err != nil {
+		return nil, err
+	}
+	defer turn.Close()
+	// A host that was just started can still be stopped, or run out of idle time, before it is greeted.
+	const starts = 3
+	for started := 0; ; started++ {
+		if conn, err = join(ctx, run, slot, hello); !errors.Is(err, errNoHost) {
+			return conn, err
+		}
+		if started == starts {
+			return nil, errors.New("the host keeps ending as soon as it has started; see `mcp-companion logs`")
+		}
+		if err := c.start(ctx, slot, stream.Env); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func join(ctx context.Context, run folder, slot string, hello greeting) (*clientConn, error) {
+	socket, err := run.dial(slot)
+	if err != nil {
+		return nil, errNoHost
+	}
+	// The greeting holds the client's tokens, so the host's user is checked first.
+	if _, err := checkPeer(socket); err != nil {
+		_ = socket.Close()
+		return nil, err
+	}
+	conn, answer, err := greet(ctx, socket, hello)
+	if err == nil && answer.Verdict == accepted {
+		return conn, nil
+	}
+	_ = socket.Close()
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err != nil || answer.Verdict == leaving:
+		return nil, errNoHost
+	}
+	return nil, errIncompatible
+}
+
+func greet(ctx context.Context, socket *net.UnixConn, hello greeting) (*clientConn, welcome, error) {
+	keep := context.AfterFunc(ctx, func() { _ = socket.SetDeadline(time.Unix(1, 0)) })
+	conn := &clientConn{socket: socket, reader: bufio.NewReader(socket)}
+	var answer welcome
+	err := json.NewEncoder(socket).Encode(hello)
+	if err == nil {
+		answer, err = readLine[welcome](conn.reader)
+	}
+	if !keep() {
+		err = os.ErrDeadlineExceeded
+	}
+	return conn, answer, err
+}

@@ -1,0 +1,93 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+)
+
+// folder holds the locks and sockets of a home's hosts. Only the user can enter it.
+type folder string
+
+const (
+	lockSuffix   = ".lock"
+	socketSuffix = ".sock"
+	// startLock is held by the client that starts or stops a host.
+	startLock = "start"
+)
+
+func folderOf(home string) folder { return folder(filepath.Join(home, "run")) }
+
+func (f folder) path(name string) string { return filepath.Join(string(f), name) }
+
+// prepare makes the folder, or checks the one that is there.
+func (f folder) prepare() error {
+	if err := os.MkdirAll(string(f), 0o700); err != nil {
+		return err
+	}
+	return makePrivate(string(f))
+}
+
+// lock waits for a lock until ctx ends.
+func (f folder) lock(ctx context.Context, name string) (*flock.Flock, error) {
+	lock := flock.New(f.path(name), flock.SetPermissions(0o600))
+	if locked, err := lock.TryLock(); locked || err != nil {
+		return lock, err
+	}
+	// The system wakes a blocked waiter at once, where TryLockContext would poll.
+	result := make(chan error)
+	go func() {
+		select {
+		case result <- lock.Lock():
+		case <-ctx.Done():
+			_ = lock.Unlock()
+		}
+	}()
+	select {
+	case err := <-result:
+		return lock, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// maxAddress is the longest socket path that every system takes; macOS has the least room.
+const maxAddress = 103
+
+// withAddress gives use a path to a slot's socket that fits into a socket address.
+func (f folder) withAddress(slot string, use func(*net.UnixAddr) error) error {
+	path := f.path(slot + socketSuffix)
+	if len(path) > maxAddress {
+		short, release, err := shorten(string(f))
+		if err != nil {
+			return fmt.Errorf("%s is too long for a socket, and no shorter path could be made: %w", path, err)
+		}
+		defer release()
+		path = filepath.Join(short, slot+socketSuffix)
+	}
+	return use(&net.UnixAddr{Net: "unix", Name: path})
+}
+
+// listen is only for the holder of the slot's lock, to whom any socket that is there is stale.
+func (f folder) listen(slot string) (listener *net.UnixListener, err error) {
+	_ = os.Remove(f.path(slot + socketSuffix))
+	err = f.withAddress(slot, func(address *net.UnixAddr) error {
+		if listener, err = net.ListenUnix("unix", address); err == nil {
+			listener.SetUnlinkOnClose(false)
+		}
+		return err
+	})
+	return listener, err
+}
+
+func (f folder) dial(slot string) (conn *net.UnixConn, err error) {
+	err = f.withAddress(slot, func(address *net.UnixAddr) error {
+		conn, err = net.DialUnix("unix", nil, address)
+		return err
+	})
+	return conn, err
+}

@@ -1,0 +1,93 @@
+// Package daemon keeps one host per home folder in the background and connects clients to it.
+//
+// It knows nothing of what a host does: a Handler serves each stream. On the client's side, Pump carries an editor's
+// stream and a Forwarder an agent's, across the death of a host.
+package daemon
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+
+	"mcp-companion/internal/environ"
+)
+
+// Kind is the protocol of a stream.
+type Kind string
+
+// The kinds of stream.
+const (
+	Editor Kind = "editor"
+	Agent  Kind = "agent"
+
+	kindStop Kind = "stop"
+)
+
+// Mode says how a stream is to be served. A host refuses a mode with a field that it does not know, so a new field
+// must be left out when it is zero.
+type Mode struct {
+	Kind      Kind   `json:"kind"`
+	Serve     bool   `json:"serve,omitzero"`
+	NoOverlay bool   `json:"noOverlay,omitzero"`
+	Only      string `json:"only,omitzero"`
+}
+
+// Stream is what a client brings to the host.
+type Stream struct {
+	Dir  string
+	Env  environ.Env
+	Mode Mode
+}
+
+// Handler serves one stream until conn ends. The client is given its error.
+type Handler func(ctx context.Context, stream Stream, conn io.ReadWriteCloser) error
+
+// greeting is a client's first line, and welcome the host's. Every version must understand every other's, so these
+// shapes, the verdicts and the stop kind never change.
+type greeting struct {
+	Version string `json:"version"`
+	// Project and Environment are bytes because paths and values need not be UTF-8.
+	Project     []byte          `json:"project"`
+	Environment [][]byte        `json:"environment"`
+	Mode        json.RawMessage `json:"mode"`
+}
+
+type welcome struct {
+	Version string  `json:"version"`
+	PID     int     `json:"pid"`
+	Verdict verdict `json:"verdict"`
+}
+
+type verdict string
+
+const (
+	// accepted: the stream follows.
+	accepted verdict = "accepted"
+	// leaving: the host is on its way out; start another.
+	leaving verdict = "leaving"
+	// incompatible: the host stays but cannot serve this client, which needs one beside it.
+	incompatible verdict = "incompatible"
+)
+
+func newGreeting(version string, stream Stream) greeting {
+	g := greeting{Version: version, Project: []byte(stream.Dir), Environment: [][]byte{}}
+	for _, pair := range stream.Env.Pairs() {
+		g.Environment = append(g.Environment, []byte(pair))
+	}
+	g.Mode, _ = json.Marshal(stream.Mode)
+	return g
+}
+
+// stream also reports whether this version understands all of the mode.
+func (g greeting) stream() (stream Stream, understood bool) {
+	pairs := make([]string, len(g.Environment))
+	for i, pair := range g.Environment {
+		pairs[i] = string(pair)
+	}
+	stream = Stream{Dir: string(g.Project), Env: environ.New(pairs)}
+	decoder := json.NewDecoder(bytes.NewReader(g.Mode))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(&stream.Mode)
+	return stream, err == nil && (stream.Mode.Kind == Editor || stream.Mode.Kind == Agent)
+}

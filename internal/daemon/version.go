@@ -1,0 +1,41 @@
+package daemon
+
+import (
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/Masterminds/semver/v3"
+)
+
+// judge is a host's verdict on a client. Within a major version a minor one only adds, and a patch adds nothing.
+func judge(hostVersion, clientVersion string, kind Kind, understood, idle bool) verdict {
+	if hostVersion == clientVersion && understood {
+		return accepted
+	}
+	host, hostErr := semver.NewVersion(hostVersion)
+	client, clientErr := semver.NewVersion(clientVersion)
+	switch {
+	case hostErr != nil || clientErr != nil:
+		return incompatible
+	case idle && client.GreaterThan(host):
+		return leaving
+	case !understood || host.Major() != client.Major():
+		return incompatible
+	case kind == Editor && client.Minor() > host.Minor():
+		// It may call methods that this host lacks. An agent's stream is MCP, which settles that by itself.
+		return incompatible
+	}
+	return accepted
+}
+
+// mainSlot names the lock and the socket of the host that clients share if they can.
+const mainSlot = "host"
+
+// sideSlot names those of the host for a version that the main one cannot serve.
+func sideSlot(version string) string {
+	if v, err := semver.NewVersion(version); err == nil {
+		return fmt.Sprintf("%s-%d.%d", mainSlot, v.Major(), v.Minor())
+	}
+	sum := sha256.Sum256([]byte(version))
+	return fmt.Sprintf("%s-%x", mainSlot, sum[:4])
+}
