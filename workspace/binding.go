@@ -1,0 +1,143 @@
+package workspace
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"mcp-companion/internal/config"
+	"mcp-companion/internal/jsonc"
+	"mcp-companion/server/api"
+)
+
+// Binding is what a project's file says. It is not changed once it is read.
+type Binding struct {
+	// Source is the path of the file.
+	Source string
+	// Workspace is the id. It is empty if the file is missing or holds rules alone.
+	Workspace string
+	Name      string
+	// Engine is in lower case, and DefaultEngine if the file names none.
+	Engine string
+	// Tools is the declared inventory, or nil if the file has none.
+	Tools []string
+	Rules []api.Rule
+	// WorkspaceAt and EngineAt are where those values are written, if they are.
+	WorkspaceAt, EngineAt api.Span
+	// Foreign marks a binding that an engine's own program made on this machine. It needs no trust and is never edited.
+	Foreign bool
+	// Problems are the faults of the file, in its order.
+	Problems []api.Problem
+}
+
+// ReadBinding reads the file at path. A missing file binds nothing.
+func ReadBinding(path string) *Binding {
+	var r config.Reader
+	return readBinding(&r, path, r.Load(path))
+}
+
+// ParseBinding reads the text of a file. Like ReadBinding it always returns what it could read: see Err.
+func ParseBinding(file string, data []byte) *Binding {
+	var r config.Reader
+	return readBinding(&r, file, r.Parse(file, data))
+}
+
+// Err returns the first problem that is an error, as an *api.Problem. Such a binding binds nothing, and its rules may
+// be incomplete.
+func (b *Binding) Err() error { return config.FirstError(b.Problems) }
+
+// OrLastGood returns the binding that is in force now that b has been read: a file that does not parse is no unlink,
+// so last stays. It may be nil.
+func (b *Binding) OrLastGood(last *Binding) *Binding {
+	if b.Err() != nil && last != nil && last.Err() == nil && (last.Workspace != "" || len(last.Rules) > 0) {
+		return last
+	}
+	return b
+}
+
+func readBinding(r *config.Reader, file string, root *jsonc.Node) *Binding {
+	const (
+		runsNothing = `a repository cannot make the companion run anything. Define the engine under "engines" in your config.json, and name it here with "engine"`
+		onlyRules   = `a project can only tighten the gate, with deny and ask "rules". Move this to your config.json`
+	)
+	b := &Binding{Source: file, Engine: DefaultEngine}
+	fields := []config.Field{
+		config.Schema,
+		{Key: "workspace", Vital: true, Read: b.readWorkspace(r)},
+		{Key: "name", Read: r.Text(&b.Name)},
+		{Key: "engine", Vital: true, Read: b.readEngine(r)},
+		{Key: "tools", Read: r.List(&b.Tools)},
+		{Key: "rules", Vital: true, Read: b.readRules(r)},
+		{Key: "mode", Refusal: onlyRules},
+	}
+	for _, key := range []string{"command", "args", "env", "cwd", "url", "headers", "engines", "servers", "mcpServers"} {
+		fields = append(fields, config.Field{Key: key, Refusal: runsNothing})
+	}
+	r.Object(root, "a binding", fields)
+	if b.EngineAt.Line != 0 && b.WorkspaceAt.Line == 0 {
+		r.Warnf(b.EngineAt, `an engine is started only for a workspace; add "workspace", or run: mcp-companion link ID`)
+	}
+	b.Problems = r.Problems
+	return b
+}
+
+func (b *Binding) readWorkspace(r *config.Reader) config.Read {
+	return func(key string, node *jsonc.Node) {
+		b.WorkspaceAt = node.Span()
+		id, ok := idOf(node)
+		if !ok {
+			r.Errorf(b.WorkspaceAt, "%q must be an id, as a string or a number", key)
+		} else if err := checkID(id); err != nil {
+			r.Errorf(b.WorkspaceAt, "%v", err)
+		} else {
+			b.Workspace = id
+		}
+	}
+}
+
+func (b *Binding) readEngine(r *config.Reader) config.Read {
+	return func(key string, node *jsonc.Node) {
+		b.EngineAt = node.Span()
+		if !node.Is(jsonc.String) {
+			r.Errorf(b.EngineAt, `%q must be the name of an engine, not %s; define engines under "engines" in your config.json`, key, node.Kind)
+		} else if name, err := config.EngineName(node.Text()); err != nil {
+			r.Errorf(b.EngineAt, "%v", err)
+		} else {
+			b.Engine = name
+		}
+	}
+}
+
+func (b *Binding) readRules(r *config.Reader) config.Read {
+	return func(key string, node *jsonc.Node) {
+		r.Rules(&b.Rules)(key, node)
+		b.Rules = slices.DeleteFunc(b.Rules, func(rule api.Rule) bool {
+			if rule.Action == api.Allow {
+				r.Errorf(rule.At, "a project's rules can only deny or ask; remove this rule, and allow the tool in your config.json or with: mcp-companion allow INSTANCE TOOL")
+			}
+			return rule.Action == api.Allow
+		})
+	}
+}
+
+var (
+	// An id becomes an argument and a folder's name, so it can be neither an option nor a path.
+	validID     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+	wholeNumber = regexp.MustCompile(`^(\d+)\.0+$`)
+)
+
+// idOf returns a string or a number as text, with all its digits.
+func idOf(node *jsonc.Node) (string, bool) {
+	if node.Is(jsonc.Number) {
+		return wholeNumber.ReplaceAllString(node.Text(), "$1"), true
+	}
+	return node.Text(), node.Is(jsonc.String)
+}
+
+func checkID(id string) error {
+	const longest = 128
+	if len(id) > longest || !validID.MatchString(id) {
+		return fmt.Errorf("%.70q is not a workspace id; use up to %d letters, digits, dots, _ and -, starting with a letter or digit", id, longest)
+	}
+	return nil
+}

@@ -1,0 +1,61 @@
+package datamate
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"sync"
+
+	"mcp-companion/internal/jsonc"
+	"mcp-companion/internal/watch"
+	"mcp-companion/server/api"
+)
+
+// fileCache holds JSON files that another program writes, decoded. The zero fileCache is ready.
+type fileCache[T any] struct {
+	mu    sync.Mutex
+	files map[string]cachedFile[T]
+}
+
+type cachedFile[T any] struct {
+	mark    watch.Mark
+	content *T
+	err     error
+}
+
+// read returns the content of the file at path, or nil if there is none. With an error it returns the last good
+// content: a file that is being written must not look like a sign-out or an unlink.
+func (c *fileCache[T]) read(path string) (*T, error) {
+	mark := watch.Stamp(path)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	file := c.files[path]
+	if file.mark == mark {
+		return file.content, file.err
+	}
+	switch content, err := decodeFile[T](path); {
+	case errors.Is(err, fs.ErrNotExist):
+		file = cachedFile[T]{}
+	case err != nil:
+		file = cachedFile[T]{mark, file.content, err}
+	default:
+		file = cachedFile[T]{mark, content, nil}
+	}
+	if c.files == nil {
+		c.files = map[string]cachedFile[T]{}
+	}
+	c.files[path] = file
+	return file.content, file.err
+}
+
+func decodeFile[T any](path string) (*T, error) {
+	document, err := jsonc.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	content := new(T)
+	if !document.Root.Is(jsonc.Object) || json.Unmarshal(document.Root.Raw(), content) != nil {
+		return nil, &api.Problem{Span: api.Span{File: path}, Severity: api.SeverityError, Message: "this is not what the altimate CLI writes"}
+	}
+	return content, nil
+}

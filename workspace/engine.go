@@ -1,0 +1,162 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"mcp-companion/internal/config"
+	"mcp-companion/internal/environ"
+	"mcp-companion/internal/secret"
+	"mcp-companion/server/api"
+	"mcp-companion/workspace/datamate"
+)
+
+// DefaultEngine is the engine of a binding that names none.
+const DefaultEngine = "datamate"
+
+// Engine is an MCP server that can be pinned to a workspace.
+type Engine struct {
+	// Name is also the key that the overlay owns.
+	Name        string
+	Description string
+	// Install is the exact command that installs or updates it, if there is one.
+	Install string
+
+	definition config.Engine
+	// open is nil for an engine that has no directory.
+	open func(environ.Env) Directory
+}
+
+// Directory returns the engine's directory of workspaces as a stream with env sees it, or nil if it has none.
+func (e *Engine) Directory(env environ.Env) Directory {
+	if e == nil || e.open == nil {
+		return nil
+	}
+	return e.open(env)
+}
+
+// Options is what Engines needs from its host.
+type Options struct {
+	// Home is the folder of the companion's own files.
+	Home string
+	// Executable is the companion's own, which is also the notes engine.
+	Executable string
+	// Masker learns the secrets that engines are given. It may be nil.
+	Masker *secret.Masker
+	// HTTPClient returns a client with the proxy and the certificate authorities of a stream.
+	HTTPClient func(environ.Env) (*http.Client, error)
+}
+
+// Engines knows the built-in engines, and remembers what probes and directories have said. It is safe for concurrent use.
+type Engines struct {
+	options  Options
+	builtIn  map[string]*Engine
+	prober   *prober
+	datamate *datamate.Service
+}
+
+// NewEngines starts nothing and reads nothing.
+func NewEngines(options Options) *Engines {
+	service := datamate.New(options.HTTPClient, options.Masker)
+	es := &Engines{options: options, prober: newProber(), datamate: service, builtIn: map[string]*Engine{}}
+	for _, engine := range []*Engine{{
+		Name:        DefaultEngine,
+		Description: "The tools of a hosted Datamate workspace",
+		Install:     "npm i -g @altimateai/datamate",
+		definition: config.Engine{
+			Command: "datamate", Args: []string{"start-stdio", "--datamate", "${workspaceId}"},
+			// The first version that cannot be talked out of its workspace.
+			MinVersion: semver.New(0, 7, 0, "", ""),
+		},
+		open: func(env environ.Env) Directory { return service.Account(env) },
+	}, {
+		Name:        "notes",
+		Description: "An agent's notes, kept per workspace; built in",
+		definition: config.Engine{
+			Command: options.Executable,
+			Args:    []string{"notes", "--workspace", "${workspaceId}", "--dir", filepath.Join(options.Home, "notes")},
+		},
+	}, {
+		Name:        config.NoEngine,
+		Description: "No engine: the workspace only selects instances",
+	}} {
+		es.builtIn[engine.Name] = engine
+	}
+	return es
+}
+
+// Close ends the probes and fetches that are still running.
+func (es *Engines) Close() {
+	es.prober.close()
+	es.datamate.Close()
+}
+
+// Lookup returns the engine of that name, or nil. The user's own goes before a built-in one. If that has a directory
+// it is the same program, installed elsewhere, so it supplies whatever the user left out.
+func (es *Engines) Lookup(c *config.Config, name string) *Engine {
+	name = strings.ToLower(name)
+	builtIn := es.builtIn[name]
+	own, ok := c.Engines[name]
+	if !ok {
+		return builtIn
+	}
+	engine := &Engine{Name: name, Description: own.Description, Install: own.Install, definition: own}
+	if builtIn != nil && builtIn.open != nil {
+		engine.open = builtIn.open
+		engine.Description = cmp.Or(own.Description, builtIn.Description)
+		engine.Install = cmp.Or(own.Install, builtIn.Install)
+		engine.definition.MinVersion = cmp.Or(own.MinVersion, builtIn.definition.MinVersion)
+		if own.Args == nil {
+			engine.definition.Args = builtIn.definition.Args
+		}
+	}
+	return engine
+}
+
+func (es *Engines) names(c *config.Config) []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(es.builtIn)), maps.Keys(c.Engines))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Choices lists the engines that a binding can name. It runs none of them.
+func (es *Engines) Choices(ctx context.Context, c *config.Config, env environ.Env, root string) []api.EngineChoice {
+	var choices []api.EngineChoice
+	for _, name := range es.names(c) {
+		engine := es.Lookup(c, name)
+		_, err := engine.find(ctx, environ.Variables{Env: env, WorkspaceFolder: root})
+		choices = append(choices, api.EngineChoice{
+			Name: name, Description: engine.Description, Install: engine.Install,
+			Installed: err == nil || name == config.NoEngine,
+		})
+	}
+	return choices
+}
+
+// Files returns the files, beside config and bindings, whose change can change the overlay of a stream with env.
+func (es *Engines) Files(env environ.Env) []string {
+	return es.builtIn[DefaultEngine].Directory(env).Files()
+}
+
+// Effective returns the binding that counts for the project at root: own, if that names a workspace or is broken, or
+// else the one that an engine's own program has made. Such a binding keeps the rules of own.
+func (es *Engines) Effective(own *Binding, root string, env environ.Env) *Binding {
+	if own.Workspace != "" || own.Err() != nil {
+		return own
+	}
+	linked, source := es.builtIn[DefaultEngine].Directory(env).Linked(root)
+	if source == "" || checkID(linked.ID) != nil {
+		return own
+	}
+	return &Binding{
+		Source: source, Workspace: linked.ID, Name: linked.Name, Engine: DefaultEngine, Foreign: true,
+		Rules: own.Rules, Problems: own.Problems,
+	}
+}

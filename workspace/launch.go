@@ -1,0 +1,168 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mcp-companion/internal/environ"
+	"mcp-companion/internal/proc"
+	"mcp-companion/internal/secret"
+	"mcp-companion/server/api"
+)
+
+// Launch is the engine's entry, with every reference resolved.
+type Launch struct {
+	Path string
+	Args []string
+	Dir  string
+	// Env is the engine's whole environment.
+	Env environ.Env
+	// Scope belongs to the launch because an engine reads its credentials once, at its start.
+	Scope  secret.Value
+	Binary Binary
+}
+
+// Binary is comparable, and differs once another program has been installed.
+type Binary struct {
+	path           string
+	size, modified int64
+}
+
+// Resolve finds the engine of a pending overlay and checks its version. The result is a refusal, or is still pending
+// and has a Launch. Probes are remembered, so it is cheap to call at every turn. Discard the result if ctx has ended.
+func (es *Engines) Resolve(ctx context.Context, o Overlay) Overlay {
+	if o.Outcome != api.OutcomePending {
+		return o
+	}
+	variables := environ.Variables{Env: o.inputs.Env, WorkspaceFolder: o.inputs.Root, WorkspaceID: o.Workspace.ID}
+	program, err := o.engine.find(ctx, variables)
+	if err != nil {
+		return o.missing(whyMissing(err))
+	}
+	binary, err := binaryAt(program.Path)
+	if err != nil {
+		return o.missing(err.Error())
+	}
+	launch := &Launch{Path: program.Path, Dir: o.inputs.Root, Scope: o.Scope, Binary: binary}
+	if launch.Args, err = es.arguments(program, o.engine.definition.Args, variables); err != nil {
+		return o.Failed(err, "")
+	}
+	if launch.Env, err = es.environment(o, program, variables); err != nil {
+		return o.Failed(err, "")
+	}
+	if o.engine.definition.MinVersion != nil {
+		if o = es.checkVersion(ctx, o, program, launch, variables); o.Outcome.IsRefusal() {
+			return o
+		}
+	}
+	o.Launch = launch
+	return o
+}
+
+func (es *Engines) checkVersion(ctx context.Context, o Overlay, program proc.Program, launch *Launch, variables environ.Variables) Overlay {
+	versionArgs := o.engine.definition.VersionArgs
+	if versionArgs == nil {
+		versionArgs = []string{"--version"}
+	}
+	args, err := es.arguments(program, versionArgs, variables)
+	if err != nil {
+		return o.Failed(err, "")
+	}
+	floor := o.engine.definition.MinVersion
+	result := es.prober.version(ctx, probe{
+		binary: launch.Binary, path: launch.Path, args: args, env: launch.Env, limit: o.inputs.Config.Limits.Probe, floor: floor,
+	})
+	if result.version == nil {
+		result.stderr = es.options.Masker.Mask(result.stderr)
+		return o.broken(es.options.Masker.Mask(strings.Join(append([]string{launch.Path}, args...), " ")), result)
+	}
+	o.Version = result.version.String()
+	if result.version.Compare(floor) < 0 {
+		return o.tooOld()
+	}
+	return o
+}
+
+func (e *Engine) find(ctx context.Context, variables environ.Variables) (proc.Program, error) {
+	command, err := environ.Expand(e.definition.Command, variables)
+	if err != nil {
+		return proc.Program{}, err
+	}
+	if command == "" {
+		return proc.Program{}, errors.New("it has no command")
+	}
+	return proc.FindCommand(ctx, command, variables.Env, variables.WorkspaceFolder)
+}
+
+// whyMissing leaves out the PATH, which would bury the install command.
+func whyMissing(err error) string {
+	notFound, ok := errors.AsType[*proc.NotFoundError](err)
+	switch {
+	case !ok:
+		return err.Error()
+	case notFound.File != "":
+		return notFound.File + " does not exist"
+	}
+	return fmt.Sprintf("%s is not on PATH", notFound.Command)
+}
+
+func binaryAt(path string) (Binary, error) {
+	// Package managers install a link, and give every version of a file the same time.
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return Binary{}, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return Binary{}, err
+	}
+	return Binary{path, info.Size(), info.ModTime().UnixNano()}, nil
+}
+
+func (es *Engines) arguments(program proc.Program, written []string, variables environ.Variables) ([]string, error) {
+	args := slices.Clone(program.Args)
+	for _, arg := range written {
+		arg, err := environ.Expand(arg, variables)
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, arg)
+	}
+	for i, places := range secret.InArgs(args) {
+		for _, found := range places {
+			es.options.Masker.Add(args[i][found.Start:found.End])
+		}
+	}
+	return args, nil
+}
+
+func (es *Engines) environment(o Overlay, program proc.Program, variables environ.Variables) (environ.Env, error) {
+	inherit := o.engine.definition.InheritEnv
+	if o.directory != nil {
+		inherit = slices.Concat(inherit, o.directory.Variables())
+	}
+	var declared []string
+	for name, written := range o.engine.definition.Env {
+		value, err := environ.Expand(written.Reveal(), variables)
+		if err != nil {
+			return environ.Env{}, fmt.Errorf("its variable %s has no value: %w", name, err)
+		}
+		declared = append(declared, name+"="+value)
+	}
+	// Masking every value would also hide the workspace's id and the project's folder from all messages.
+	for _, pair := range variables.Env.Only(inherit...).With(declared...).Pairs() {
+		name, value, _ := strings.Cut(pair, "=")
+		if secret.IsName(name) {
+			es.options.Masker.Add(value)
+		}
+		for _, found := range secret.InText(value) {
+			es.options.Masker.Add(value[found.Start:found.End])
+		}
+	}
+	return variables.Env.ForServer(inherit).With("PATH=" + program.PathVar).With(declared...), nil
+}

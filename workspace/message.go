@@ -1,0 +1,115 @@
+package workspace
+
+import (
+	"fmt"
+	"strings"
+
+	"mcp-companion/server/api"
+)
+
+const retry = "mcp-companion status"
+
+// Attached returns the overlay of an engine that is connected.
+func (o Overlay) Attached(inventory api.Inventory) Overlay {
+	o.inventory = &inventory
+	return o.with(api.OutcomeAttached, "Attached to %s: %s.", o.label(), describe(inventory))
+}
+
+// Failed returns the overlay of an engine that could not be connected or has died, with the end of its masked stderr.
+func (o Overlay) Failed(cause error, stderr string) Overlay {
+	o.inventory, o.stderr = nil, tail(stderr)
+	return o.with(api.OutcomeConnectFailed, "The %s engine of %s is not connected: %s Try again with: %s",
+		o.Key, o.label(), sentence(plain(cause.Error(), longestCause)), retry)
+}
+
+func (o Overlay) pending() Overlay {
+	return o.with(api.OutcomePending, "Starting the %s engine of %s.", o.Key, o.label())
+}
+
+func (o Overlay) disabled() Overlay {
+	const off = "The overlay is off, so no engine is started and no key is owned."
+	if o.Workspace != nil && !o.inputs.Trusted {
+		return o.with(api.OutcomeDisabled, "%s The binding to %s selects no instance until you accept it with: mcp-companion trust", off, o.label())
+	}
+	return o.with(api.OutcomeDisabled, off)
+}
+
+func (o Overlay) unbound() Overlay {
+	return o.with(api.OutcomeUnbound, "This project is not bound to a workspace. Bind it with: mcp-companion link ID")
+}
+
+func (o Overlay) bound() Overlay {
+	return o.with(api.OutcomeBound, "Bound to %s, which selects instances and has no engine.", o.label())
+}
+
+func (o Overlay) untrusted() Overlay {
+	return o.with(api.OutcomeUntrusted,
+		"The binding to %s with engine %s was neither made nor accepted on this machine, so it is not in use. If you trust it, run: mcp-companion trust",
+		o.label(), o.inputs.Binding.Engine)
+}
+
+func (o Overlay) unreadable(cause error) Overlay {
+	return o.with(api.OutcomeConnectFailed, "The binding cannot be used: %s It applies as soon as it is saved without the fault.",
+		sentence(plain(cause.Error(), longestCause)))
+}
+
+func (o Overlay) unknownEngine(known []string, configFile string) Overlay {
+	if err := o.inputs.Config.Err(); err != nil {
+		return o.with(api.OutcomeEngineMissing, "The engine %s of %s is unknown, and the config that may define it has a fault: %s",
+			o.Key, o.label(), plain(err.Error(), longestCause))
+	}
+	return o.with(api.OutcomeEngineMissing, `The engine %s of %s is unknown. Define it under "engines" in %s, or link with one of these: %s`,
+		o.Key, o.label(), configFile, strings.Join(known, ", "))
+}
+
+func (o Overlay) missing(cause string) Overlay {
+	return o.with(api.OutcomeEngineMissing, "The %s engine of %s is not installed: %s %s",
+		o.Key, o.label(), sentence(plain(cause, longestCause)), o.advice("Install"))
+}
+
+func (o Overlay) tooOld() Overlay {
+	return o.with(api.OutcomeEngineTooOld, "The %s engine of %s is too old: found %s, needs %s or later. %s",
+		o.Key, o.label(), o.Version, o.engine.definition.MinVersion, o.advice("Update"))
+}
+
+func (o Overlay) broken(command string, result probeResult) Overlay {
+	o.stderr = tail(result.stderr)
+	return o.with(api.OutcomeEngineTooOld, "The %s engine of %s looks broken: `%s` %s. %s",
+		o.Key, o.label(), plain(command, longestCause), plain(result.fault, longestCause), o.advice("Reinstall"))
+}
+
+// advice ends with the command, so that no punctuation is copied with it.
+func (o Overlay) advice(verb string) string {
+	if o.engine.Install == "" {
+		return fmt.Sprintf(`%s it, or correct its "command" in config.json, then run: %s`, verb, retry)
+	}
+	return fmt.Sprintf("%s it with: %s", verb, o.engine.Install)
+}
+
+func (o Overlay) with(outcome api.Outcome, format string, args ...any) Overlay {
+	if outcome != api.OutcomeConnectFailed && outcome != api.OutcomeEngineTooOld {
+		o.stderr = ""
+	}
+	o.Outcome, o.cause = outcome, fmt.Sprintf(format, args...)
+	return o.worded()
+}
+
+// worded puts Message together.
+func (o Overlay) worded() Overlay {
+	o.Message = o.cause
+	if o.Outcome.IsRefusal() && o.inventory != nil {
+		o.Message = fmt.Sprintf("Going without %s. %s", count(len(o.inventory.Missing), "declared tool"), o.cause)
+	}
+	if o.stderr != "" {
+		o.Message += "\nThe end of its stderr:\n" + o.stderr
+	}
+	return o
+}
+
+// label names the workspace. The id always shows, because whoever wrote the binding chose the name.
+func (o Overlay) label() string {
+	if name := plain(o.Workspace.Name, longestName); name != "" && name != o.Workspace.ID {
+		return fmt.Sprintf("workspace %s (%s)", name, o.Workspace.ID)
+	}
+	return "workspace " + o.Workspace.ID
+}

@@ -1,0 +1,177 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/Masterminds/semver/v3"
+
+	"mcp-companion/internal/environ"
+	"mcp-companion/internal/proc"
+)
+
+// badProbeLife is how long a refusal is believed while the binary stays the same: it may be a version manager's shim.
+const badProbeLife = 30 * time.Second
+
+// probe is one way of asking a program for its version.
+type probe struct {
+	binary Binary
+	path   string
+	args   []string
+	env    environ.Env
+	limit  time.Duration
+	floor  *semver.Version
+}
+
+// probeResult holds a version, or else what went wrong.
+type probeResult struct {
+	version       *semver.Version
+	fault, stderr string
+}
+
+// probeKey holds PATH because that picks a script's interpreter.
+type probeKey struct{ path, args, pathVar string }
+
+type probeRun struct {
+	binary Binary
+	done   chan struct{}
+	// result and ended are set before done is closed.
+	result probeResult
+	ended  time.Time
+}
+
+// prober runs each probe once for all who ask.
+type prober struct {
+	now     func() time.Time
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+
+	mu   sync.Mutex
+	runs map[probeKey]*probeRun
+}
+
+func newProber() *prober {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &prober{now: time.Now, ctx: ctx, cancel: cancel, runs: map[probeKey]*probeRun{}}
+}
+
+func (p *prober) close() {
+	p.mu.Lock()
+	p.cancel()
+	p.mu.Unlock()
+	p.running.Wait()
+}
+
+// version returns what the program says, from memory if that still holds.
+func (p *prober) version(ctx context.Context, q probe) probeResult {
+	run := p.start(q)
+	select {
+	case <-run.done:
+		return run.result
+	case <-ctx.Done():
+		return probeResult{fault: "was interrupted"}
+	}
+}
+
+func (p *prober) start(q probe) *probeRun {
+	const mostRemembered = 256
+	key := probeKey{q.path, strings.Join(q.args, "\x00"), q.env.Get("PATH")}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if run := p.runs[key]; run != nil && run.holds(q, p.now()) {
+		return run
+	}
+	run := &probeRun{binary: q.binary, done: make(chan struct{})}
+	if p.ctx.Err() != nil {
+		run.result.fault = "was interrupted"
+		close(run.done)
+		return run
+	}
+	if len(p.runs) >= mostRemembered {
+		clear(p.runs)
+	}
+	p.runs[key] = run
+	p.running.Go(func() {
+		q.run(p.ctx, func(result probeResult) {
+			run.result, run.ended = result, p.now()
+			close(run.done)
+		})
+	})
+	return run
+}
+
+func (r *probeRun) holds(q probe, now time.Time) bool {
+	if r.binary != q.binary {
+		return false
+	}
+	select {
+	case <-r.done:
+		good := r.result.version != nil && r.result.version.Compare(q.floor) >= 0
+		return good || now.Sub(r.ended) < badProbeLife
+	default:
+		return true
+	}
+}
+
+// run reports once, before it waits for a stalled program to be gone.
+func (q probe) run(ctx context.Context, report func(probeResult)) {
+	// In the project's folder a runner such as npx would prefer the repository's own packages.
+	dir, err := os.MkdirTemp("", "mcp-companion-probe-")
+	if err != nil {
+		report(probeResult{fault: fmt.Sprintf("has no empty folder to run in (%v)", err)})
+		return
+	}
+	defer os.RemoveAll(dir)
+	var stdout, stderr firstBytes
+	process, err := proc.Start(proc.Spec{
+		Path: q.path, Args: q.args, Dir: dir, Env: q.env, Stderr: &stderr, Grace: 100 * time.Millisecond,
+	})
+	if err != nil {
+		report(probeResult{fault: fmt.Sprintf("cannot be started (%v)", err)})
+		return
+	}
+	defer process.Stop()
+	_ = process.Stdin.Close()
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		_, _ = io.Copy(&stdout, process.Stdout)
+		<-process.Done()
+	}()
+	select {
+	case <-exited:
+		report(judge(process.Err(), string(stdout), string(stderr)))
+	case <-time.After(q.limit):
+		report(probeResult{fault: fmt.Sprintf("did not finish within %g s", q.limit.Seconds())})
+	case <-ctx.Done():
+		report(probeResult{fault: "was interrupted"})
+	}
+}
+
+func judge(ending error, stdout, stderr string) probeResult {
+	if exit, ok := errors.AsType[*proc.ExitError](ending); !ok || exit.Code != 0 {
+		return probeResult{fault: fmt.Sprintf("failed (%v)", ending), stderr: stderr}
+	}
+	// Some programs print their version on stderr, but more print a runtime's warnings there.
+	if version := cmp.Or(findVersion(stdout), findVersion(stderr)); version != nil {
+		return probeResult{version: version}
+	}
+	return probeResult{fault: "printed no version of the form 1.2.3", stderr: stderr}
+}
+
+// firstBytes keeps the start of a stream and drains the rest.
+type firstBytes []byte
+
+func (b *firstBytes) Write(chunk []byte) (int, error) {
+	const most = 64 << 10
+	*b = append(*b, chunk[:min(len(chunk), most-len(*b))]...)
+	return len(chunk), nil
+}

@@ -1,0 +1,25 @@
+package workspace
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+)
+
+var dottedNumbers = regexp.MustCompile(`(\d+(?:\.\d+)+)(-?[0-9A-Za-z]+(?:[.-][0-9A-Za-z]+)*)?`)
+
+// findVersion returns the first token of output that is three dotted numbers, or nil. What clings to them, as in
+// 0.7.0-rc.1 and 0.7.0rc1, makes it a prerelease.
+func findVersion(output string) *semver.Version {
+	for _, token := range dottedNumbers.FindAllStringSubmatch(terminalEscape.ReplaceAllString(output, ""), -1) {
+		numbers, suffix := token[1], strings.TrimPrefix(token[2], "-")
+		release, err := semver.NewVersion(numbers)
+		if err != nil || strings.Count(numbers, ".") != 2 {
+			continue
+		}
+		// New takes the suffix as it is, where parsing would refuse one such as rc.01.
+		return semver.New(release.Major(), release.Minor(), release.Patch(), suffix, "")
+	}
+	return nil
+}
