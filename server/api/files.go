@@ -1,0 +1,211 @@
+package api
+
+// Requests about other tools' config files, each with its params and result.
+const (
+	MethodFilesList    = Prefix + "files/list"    // Scope → FileList
+	MethodFilesImport  = Prefix + "files/import"  // ImportParams → ImportReport
+	MethodFilesExport  = Prefix + "files/export"  // Scope → Export
+	MethodFilesConnect = Prefix + "files/connect" // ConnectParams → Connection
+	MethodDoctor       = Prefix + "doctor"        // DoctorParams → Checkup
+)
+
+// CommandMove is the quick fix that imports one entry and removes it from its file. It takes one MoveParams.
+const CommandMove = "mcp-companion.move"
+
+// Codes of a diagnostic in a client's file.
+const (
+	NoteSecret      = "plain-text-secret"
+	NotePlaceholder = "placeholder"
+	NoteSpelling    = "spelling"
+	NoteInvalid     = "invalid"
+	NoteNotFound    = "program-not-found"
+	NoteUnset       = "unset-variable"
+	NoteDuplicate   = "runs-twice"
+	NoteOwned       = "owned-key"
+	// NoteImport is no diagnostic: it says what an import changes or leaves behind.
+	NoteImport = "import"
+)
+
+// What an import does, or would do, with an entry.
+const (
+	ImportAdded    = "added"
+	ImportSame     = "same"
+	ImportReplaced = "replaced"
+	ImportConflict = "conflict"
+	ImportSkipped  = "skipped"
+)
+
+// FileList holds the entries of every client's file that apply to a project, the user's files first.
+type FileList struct {
+	// Entries have the Result that an import would give them.
+	Entries []FileEntry `json:"entries"`
+	// Problems are files that cannot be read.
+	Problems []Problem `json:"problems,omitempty"`
+	Clients  []Client  `json:"clients"`
+}
+
+// Client is a program that files/connect knows.
+type Client struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Found is set if one of its files exists.
+	Found     bool `json:"found"`
+	Connected bool `json:"connected"`
+}
+
+// FileEntry is one server in a client's file.
+type FileEntry struct {
+	// Instance is masked, has the source "file", and the name that an import gives it.
+	Instance Instance `json:"instance"`
+	// Key is what the file calls it, and At is where.
+	Key string `json:"key"`
+	At  Span   `json:"at"`
+	// Client is an id, or empty for a file of unknown origin.
+	Client string `json:"client,omitempty"`
+	// Project is set for a project's file, which a repository may have brought.
+	Project bool `json:"project,omitempty"`
+	// Reads names each variable ($NAME) and file that the entry reads.
+	Reads  []string `json:"reads,omitempty"`
+	Result string   `json:"result"`
+	Reason string   `json:"reason,omitempty"`
+	// Notes say what the import changes, and what the user should look at.
+	Notes []string `json:"notes,omitempty"`
+	// Moved is set once the entry is out of its file. Kept says why a move left it there.
+	Moved bool   `json:"moved,omitempty"`
+	Kept  string `json:"kept,omitempty"`
+}
+
+// ImportParams imports entries. Send it with DryRun, show the report, and send it again with the answers.
+type ImportParams struct {
+	Scope
+	// Files are absolute paths or file URIs. With none, every client's files are found.
+	Files []string `json:"files,omitempty"`
+	// Keys limits the import to these entries.
+	Keys   []string `json:"keys,omitempty"`
+	DryRun bool     `json:"dryRun,omitempty"`
+	// Replace overwrites an instance that differs.
+	Replace bool `json:"replace,omitempty"`
+	// Project is the user's consent to entries from a project's files. A file in Files needs none.
+	Project bool `json:"project,omitempty"`
+	// Move removes each entry from its file, once it has listed its tools and its client is connected.
+	Move bool `json:"move,omitempty"`
+	// Tracked holds the files, out of ImportReport.Tracked, that Move may edit.
+	Tracked []string `json:"tracked,omitempty"`
+	// Inputs holds the answers to ImportReport.Inputs, by id. An entry that lacks one is skipped.
+	Inputs map[string]string `json:"inputs,omitempty"`
+	// Digest is that of the dry run. With it, the import is refused if an entry has changed since.
+	Digest string `json:"digest,omitempty"`
+}
+
+// ImportReport says what became, or would become, of each entry.
+type ImportReport struct {
+	Entries []FileEntry `json:"entries"`
+	// Problems are files that cannot be read.
+	Problems []Problem `json:"problems,omitempty"`
+	// Inputs are the values that the user has yet to give. A dry run reports their entries as if they were given.
+	Inputs []Input `json:"inputs,omitempty"`
+	// Tracked holds the files that git tracks and that Move would edit.
+	Tracked []string `json:"tracked,omitempty"`
+	// Unconnected holds the ids of the clients that had entries and do not start the companion yet.
+	Unconnected []string `json:"unconnected,omitempty"`
+	// Notes hold for the whole import.
+	Notes  []string `json:"notes,omitempty"`
+	Digest string   `json:"digest"`
+}
+
+// Input is a value that a client would have asked the user for. It is stored as a secret.
+type Input struct {
+	ID          string   `json:"id"`
+	Description string   `json:"description"`
+	Options     []string `json:"options,omitempty"`
+}
+
+// MoveParams names the entry whose key is on a line of a file.
+type MoveParams struct {
+	URI  string `json:"uri"`
+	Key  string `json:"key"`
+	Line int    `json:"line"`
+}
+
+// Export is the registry as a client's file, masked.
+type Export struct {
+	// Format is 1. It tells an import to take the values as they are written.
+	Format  int                       `json:"mcpCompanion"`
+	Servers map[string]ExportedServer `json:"mcpServers"`
+}
+
+// ExportedServer is an instance in the form that most clients read. Defaults are left out.
+type ExportedServer struct {
+	Type          string            `json:"type"`
+	Command       string            `json:"command,omitempty"`
+	Args          []string          `json:"args,omitempty"`
+	Cwd           string            `json:"cwd,omitempty"`
+	URL           string            `json:"url,omitempty"`
+	Env           map[string]string `json:"env,omitempty"`
+	Headers       map[string]string `json:"headers,omitempty"`
+	OAuth         *OAuth            `json:"oauth,omitempty"`
+	Description   string            `json:"description,omitempty"`
+	Disabled      bool              `json:"disabled,omitempty"`
+	DisabledTools []string          `json:"disabledTools,omitempty"`
+	IncludeTools  []string          `json:"includeTools,omitzero"`
+	Workspaces    []string          `json:"workspaces,omitempty"`
+	Projects      []string          `json:"projects,omitempty"`
+	Alias         string            `json:"alias,omitempty"`
+	InheritEnv    []string          `json:"inheritEnv,omitempty"`
+	Share         *bool             `json:"share,omitempty"`
+	Roots         bool              `json:"roots,omitempty"`
+}
+
+// ConnectParams writes the companion into a client's user config, or takes it out.
+type ConnectParams struct {
+	Scope
+	Client string `json:"client"`
+	Undo   bool   `json:"undo,omitempty"`
+	DryRun bool   `json:"dryRun,omitempty"`
+	// Digest is that of the dry run. With it, the edit is refused if it is no longer the one that was shown.
+	Digest string `json:"digest,omitempty"`
+}
+
+// Connection is the edit that files/connect made, or would make.
+type Connection struct {
+	Client string `json:"client"`
+	File   string `json:"file"`
+	// Changed is false if the file is as it should be.
+	Changed bool `json:"changed"`
+	// Diff shows the companion's entry alone, masked, since the lines around it may hold secrets.
+	Diff string `json:"diff,omitempty"`
+	// Permissions are the client's own rules that will not match the companion's tool names.
+	Permissions []Problem `json:"permissions,omitempty"`
+	Notes       []string  `json:"notes,omitempty"`
+	Digest      string    `json:"digest"`
+}
+
+// DoctorParams asks for a checkup.
+type DoctorParams struct {
+	Scope
+	// Connect also starts each server, and reports to WorkDoneToken as it goes.
+	Connect       bool   `json:"connect,omitempty"`
+	WorkDoneToken string `json:"workDoneToken,omitempty"`
+	// Recover first replaces a damaged registry with its last good copy. The damaged file is kept.
+	Recover bool `json:"recover,omitempty"`
+}
+
+// SeverityOK is the severity of a Finding that needs no fix.
+const SeverityOK = "ok"
+
+// Checkup is what doctor found.
+type Checkup struct {
+	// OK is set if no finding is an error.
+	OK       bool      `json:"ok"`
+	Findings []Finding `json:"findings"`
+}
+
+// Finding is the result of one check.
+type Finding struct {
+	// Check is config, binding, engine, keychain, registry, host, rules, instance or clients.
+	Check    string `json:"check"`
+	Severity string `json:"severity"`
+	Message  string `json:"message"`
+	Fix      string `json:"fix,omitempty"`
+	At       Span   `json:"at,omitzero"`
+}
