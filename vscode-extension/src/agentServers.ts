@@ -1,0 +1,52 @@
+import * as vscode from 'vscode';
+import type { Companion } from './companion';
+import { type Definition, definitions } from './definitions';
+import type { Projects } from './projects';
+
+/** Offers each server to VS Code's own agent. Some forks lack the API; the rest of the extension works there. */
+export function provideAgentServers(companion: Companion, projects: Projects): vscode.Disposable {
+  const api = vscode as { lm?: Partial<typeof vscode.lm> };
+  if (!api.lm?.registerMcpServerDefinitionProvider) {
+    companion.log.info(
+      'This editor takes no MCP servers from extensions. Run "mcp-companion connect" to set up its agent.',
+    );
+    return vscode.Disposable.from();
+  }
+
+  // VS Code stops a running server whose version changes, calls in flight and all. One that it has started hears of new
+  // tools through list_changed, so its version stays as it was.
+  const started = new Map<string, string | undefined>();
+  const changed = new vscode.EventEmitter<void>();
+  let current: (Definition & { command: string })[] = [];
+
+  projects.onChange(() => {
+    const { binary, overlay, serve } = companion.settings;
+    const next = definitions(projects.all, overlay && !serve).map((definition) => ({
+      ...definition,
+      command: binary,
+      version: started.get(definition.label) ?? definition.version,
+    }));
+    for (const label of started.keys()) {
+      if (!next.some((definition) => definition.label === label)) started.delete(label);
+    }
+    if (JSON.stringify(next) === JSON.stringify(current)) return;
+    current = next;
+    changed.fire();
+  });
+
+  return vscode.lm.registerMcpServerDefinitionProvider('mcpCompanion.servers', {
+    onDidChangeMcpServerDefinitions: changed.event,
+    provideMcpServerDefinitions: async () => {
+      await projects.ready;
+      return current.map(({ label, command, args, cwd, version }) => {
+        const definition = new vscode.McpStdioServerDefinition(label, command, args, {}, version);
+        definition.cwd = vscode.Uri.file(cwd);
+        return definition;
+      });
+    },
+    resolveMcpServerDefinition: (definition) => {
+      started.set(definition.label, definition.version);
+      return definition;
+    },
+  });
+}

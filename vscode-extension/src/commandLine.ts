@@ -1,0 +1,37 @@
+// A command and its arguments as one line of an input box. No shell is involved: quotes group, and nothing else is
+// special, so a Windows path or a ${…} reference needs no escaping.
+import { type Fields, MASKED } from './api';
+
+/** Undefined if a quote is left open. */
+export function splitWords(line: string): string[] | undefined {
+  const quoted = /"([^"]*)"|'([^']*)'/g;
+  if (/["']/.test(line.replace(quoted, ''))) return undefined;
+  const words = line.match(/(?:"[^"]*"|'[^']*'|[^\s"'])+/g) ?? [];
+  return words.map((word) => word.replace(quoted, '$1$2'));
+}
+
+export function joinWords(words: string[]): string {
+  return words.map(quote).join(' ');
+}
+
+function quote(word: string): string {
+  if (/^[^\s"']+$/.test(word)) return word;
+  if (!word.includes('"')) return `"${word}"`;
+  return `'${word.replaceAll("'", `'"'"'`)}'`;
+}
+
+export const DOTS = '••••••••';
+
+/** The command line or URL, with dots where the companion holds a secret. */
+export function launchLine({ transport, command, args, url }: Fields): string {
+  const line = transport === 'stdio' ? joinWords(command ? [command, ...(args ?? [])] : []) : (url ?? '');
+  return line.replaceAll(MASKED, DOTS);
+}
+
+/** The reverse of launchLine: dots that were left alone keep their secret. */
+export function parseLaunch(line: string): Pick<Fields, 'command' | 'args' | 'url'> | undefined {
+  const text = line.trim().replaceAll(DOTS, MASKED);
+  if (/^https?:\/\//i.test(text)) return { url: text };
+  const [command, ...args] = splitWords(text) ?? [];
+  return command ? { command, args } : undefined;
+}

@@ -1,0 +1,71 @@
+import * as vscode from 'vscode';
+import type { ChangeList } from '../api';
+import { toolsOf } from '../project';
+import { count } from '../text';
+import { mention, notify } from '../ui';
+import { chooseInstance } from './choose';
+import type { Commands, Services } from './services';
+
+/** Tools whose definitions have changed: the notice, the diff and Accept. */
+export function changeCommands({ companion, projects, documents }: Services): Commands {
+  /** What the Accept button of each open diff accepts, by the URI of its right side. */
+  const shown = new Map<string, () => Promise<void>>();
+
+  const review = async (root: string, name: string) => {
+    const { changes, digest } = await companion.request('gate/changes', { root, name });
+    if (!changes?.length) {
+      mention(`The tools of ${name} are as you accepted them.`);
+      return;
+    }
+    const before = documents.add(`${name} accepted.json`, side(changes, 'before'));
+    const after = documents.add(`${name} changed tools.json`, side(changes, 'after'));
+    const accept = async () => {
+      // With the digest, nothing is accepted that the user has not seen.
+      await companion.request('gate/accept', { root, name, digest });
+      shown.delete(after.toString());
+      await closeDiff(after);
+      mention(`Accepted the changes of ${name}.`);
+    };
+    shown.set(after.toString(), accept);
+    await vscode.commands.executeCommand('vscode.diff', before, after, `${name}: accepted ↔ now`);
+    notify('info', `Accept ${count(changes.length, 'changed tool')} of ${name}? That restores their grants.`, {
+      Accept: accept,
+    });
+  };
+
+  companion.on('gate/changed', ({ root, instance, message }) => {
+    notify('warning', message, { 'Review Changes': () => review(root, instance) });
+  });
+
+  return {
+    reviewChanges: async (target) => {
+      const { root, name } = await chooseInstance(projects, target, 'review', (instance, project) =>
+        toolsOf(project, instance).some(({ changed }) => changed),
+      );
+      await review(root, name);
+    },
+
+    acceptChanges: async () => {
+      const accept = shown.get(modifiedSide(vscode.window.tabGroups.activeTabGroup.activeTab) ?? '');
+      if (!accept) throw new Error('This comparison is out of date. Run "MCP Companion: Review Changed Tools" again.');
+      await accept();
+    },
+  };
+}
+
+/** One side of the diff: a JSON object of definitions by tool. They are joined as text, which rounds no number. */
+function side(changes: NonNullable<ChangeList['changes']>, which: 'before' | 'after'): string {
+  const members = changes.map(
+    (change) => `  ${JSON.stringify(change.tool)}: ${(change[which].trim() || 'null').replaceAll('\n', '\n  ')}`,
+  );
+  return `{\n${members.join(',\n')}\n}\n`;
+}
+
+function modifiedSide(tab?: vscode.Tab): string | undefined {
+  return tab?.input instanceof vscode.TabInputTextDiff ? tab.input.modified.toString() : undefined;
+}
+
+async function closeDiff(modified: vscode.Uri): Promise<void> {
+  const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+  await vscode.window.tabGroups.close(tabs.filter((tab) => modifiedSide(tab) === modified.toString()));
+}

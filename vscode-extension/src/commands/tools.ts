@@ -1,0 +1,64 @@
+import { isServed, servedName } from '../project';
+import { argumentNames, checkArguments, renderResult, skeleton } from '../toolArguments';
+import { input, mention, notify, pick, withProgress } from '../ui';
+import { describeGrant } from '../views/gate';
+import type { Target } from '../views/row';
+import { chooseInstance, chooseProject, chooseTool, given } from './choose';
+import type { Commands, Services } from './services';
+
+export function toolCommands({ companion, projects, documents }: Services): Commands {
+  const decide = (action: 'allow' | 'deny') => async (target: Target) => {
+    const { root, tool } = await chooseTool(projects, target, action);
+    const params = { root, instance: tool.instance, tool: tool.tool.name };
+    await companion.request(`gate/${action}`, params);
+    // A grant never overrides a rule, and the user should not be left to wonder why nothing changed.
+    const { verdict, reason } = await companion.request('gate/explain', params);
+    if (verdict !== action)
+      notify('warning', `The grant is stored, but the verdict for ${params.tool} is still "${verdict}". ${reason}`);
+  };
+
+  const decideAll = (action: 'allow' | 'deny') => async (target: Target) => {
+    const { root, instance } = await chooseInstance(projects, target, action, isServed);
+    await companion.request(`gate/${action}`, { root, instance: servedName(instance), tool: '*' });
+  };
+
+  return {
+    allow: decide('allow'),
+    deny: decide('deny'),
+    allowAll: decideAll('allow'),
+    denyAll: decideAll('deny'),
+
+    explain: async (target) => {
+      const { root, tool } = await chooseTool(projects, target, 'explain');
+      const { verdict, reason } = await companion.request('gate/explain', {
+        root,
+        instance: tool.instance,
+        tool: tool.tool.name,
+      });
+      notify('info', `${tool.tool.name}: ${verdict}. ${reason}`);
+    },
+
+    revoke: async (target) => {
+      const { root, grants } = await chooseProject(projects, target);
+      if (grants.length === 0) throw new Error('This project has no grants.');
+      const choices = grants.map((value) => ({ value, ...describeGrant(value) }));
+      const grant = target.grant ?? given(await pick('Revoke a Grant', 'Choose the decision to take back', choices));
+      await companion.request('gate/revoke', { root, id: grant.id });
+      mention(`Revoked ${describeGrant(grant).label}.`);
+    },
+
+    run: async (target) => {
+      const { root, tool } = await chooseTool(projects, target, 'run');
+      const { name, inputSchema } = tool.tool;
+      const names = argumentNames(inputSchema);
+      const prompt = `The arguments as JSON${names.length > 0 ? `: ${names.join(', ')}` : ''}.`;
+      const typed = given(
+        await input({ title: `Run ${name}`, prompt, value: skeleton(inputSchema), check: checkArguments }),
+      );
+      const params = { root, instance: tool.instance, tool: name, arguments: JSON.parse(typed) as object };
+      const result = await withProgress(`Running ${name}…`, (token) => companion.request('tools/call', params, token));
+      const { extension, text } = renderResult(result);
+      await documents.show(`${name} ${result.isError ? 'error' : 'result'}.${extension}`, text);
+    },
+  };
+}

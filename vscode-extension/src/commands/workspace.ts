@@ -1,0 +1,177 @@
+import { homedir } from 'node:os';
+import * as vscode from 'vscode';
+import type { Workspace } from '../api';
+import type { Companion } from '../companion';
+import { type Project, workspaceName } from '../project';
+import { remedies } from '../remedies';
+import { joined, messageOf } from '../text';
+import { type Choice, confirm, input, pick, withProgress } from '../ui';
+import { BINDING } from '../watchedFiles';
+import { chooseProject, given } from './choose';
+import type { Commands, Services } from './services';
+
+const TITLE = 'Link a Workspace';
+
+export function workspaceCommands({ companion, projects, outcomes, serverLog }: Services): Commands {
+  return {
+    menu: async (target) => {
+      const project = await chooseProject(projects, target);
+      const command = given(await pick('MCP Companion', project.status.message, menu(project)));
+      await vscode.commands.executeCommand(command, { project });
+    },
+
+    link: async (target) => {
+      const project = await chooseProject(projects, target);
+      const engine = await chooseEngine(companion, project);
+      const { id, name } = await chooseWorkspace(companion, project, engine);
+      await companion.request('workspace/link', { root: project.root, workspace: id, name, engine });
+    },
+
+    unlink: async (target) => {
+      const { root } = await chooseProject(projects, target);
+      await companion.request('workspace/unlink', { root });
+    },
+
+    trust: async (target) => {
+      const { root } = await chooseProject(projects, target);
+      // Consent is for the binding that the user read about. Of any other, they are told first.
+      const status = await companion.request('status', { root });
+      const detail = `The project will use workspace ${status.workspace?.id ?? ''} of the engine ${status.engine?.key ?? 'none'}.`;
+      const unseen = status.outcome === 'untrusted' && status.message !== target.project?.status.message;
+      if (
+        unseen &&
+        !(await confirm(`Trust the link to ${workspaceName(status) ?? 'this workspace'}?`, detail, 'Trust'))
+      )
+        return;
+      await companion.request('workspace/trust', { root });
+    },
+
+    retry: async (target) => {
+      const { root, status } = await chooseProject(projects, target);
+      outcomes.answer(await companion.request('workspace/settle', { root }), status);
+    },
+
+    installEngine: async (target) => {
+      const project = target.project ?? (await chooseProject(projects, target));
+      const { engine } = project.status;
+      if (!engine?.install)
+        throw new Error('The engine has no install command. Add "install" to its entry in config.json.');
+      await runInTerminal(`Install ${engine.key}`, engine.install);
+      await companion.request('workspace/settle', { root: project.root });
+    },
+
+    showEngineLog: async (target) => {
+      const { root, status } = await chooseProject(projects, target);
+      await serverLog.show(root, status.engine?.key);
+    },
+
+    openBinding: async (target) => {
+      const { status } = await chooseProject(projects, target);
+      if (status.outcome === 'unbound' && !status.source)
+        throw new Error('This project has no binding yet. Link a workspace first.');
+      const uri = status.source
+        ? vscode.Uri.file(status.source)
+        : vscode.Uri.joinPath(vscode.Uri.parse(status.root), BINDING);
+      await vscode.window.showTextDocument(uri);
+    },
+  };
+}
+
+function menu({ status }: Project): Choice<string>[] {
+  const entry = (label: string, icon: string, command: string) => ({ label, icon, value: `mcpCompanion.${command}` });
+  const linking = status.workspace
+    ? [entry('Switch Workspace…', 'arrow-swap', 'link'), entry('Unlink', 'debug-disconnect', 'unlink')]
+    : [entry('Link a Workspace…', 'link', 'link')];
+  return [
+    ...remedies(status).map(({ title, icon, command }) => ({
+      label: title,
+      icon,
+      value: command,
+      description: command === 'mcpCompanion.installEngine' ? status.engine?.install : undefined,
+    })),
+    ...(status.outcome === 'disabled' ? [] : linking),
+    { ...entry('Show Servers and Tools', 'list-tree', 'servers.focus'), section: '' },
+    entry('Add an Instance…', 'add', 'add'),
+  ];
+}
+
+async function chooseEngine(companion: Companion, { root, status }: Project): Promise<string> {
+  const { engines } = await companion.request('workspace/engines', { root });
+  const rank = (name: string, installed: boolean) =>
+    name === status.engine?.key ? 0 : name === 'none' ? 3 : installed ? 1 : 2;
+  const choices = engines
+    .sort((a, b) => rank(a.name, a.installed) - rank(b.name, b.installed))
+    .map(({ name, description, installed }) => ({
+      value: name,
+      label: name,
+      description: joined(' · ', name === status.engine?.key && 'current', !installed && 'not installed'),
+      detail: description,
+    }));
+  return given(await pick(TITLE, 'Choose the engine: the MCP server that is pinned to the workspace', choices));
+}
+
+async function chooseWorkspace(companion: Companion, { root, status }: Project, engine: string): Promise<Workspace> {
+  let known: Workspace[] = [];
+  let trouble = '';
+  try {
+    const list = await withProgress(`Listing the workspaces of ${engine}…`, (token) =>
+      companion.request('workspace/list', { root, engine }, token),
+    );
+    known = list.workspaces ?? [];
+  } catch (error) {
+    // Offline or signed out, an id still links.
+    if (!(error instanceof vscode.CancellationError)) trouble = `The workspaces cannot be listed: ${messageOf(error)}`;
+  }
+
+  if (known.length > 0) {
+    const choices: Choice<Workspace | null>[] = known.map((value) => ({
+      value,
+      label: value.name || value.id,
+      description: joined(
+        ' · ',
+        value.name && value.id,
+        engine === status.engine?.key && value.id === status.workspace?.id && 'current',
+      ),
+    }));
+    choices.push({ value: null, label: 'Enter an id…', icon: 'edit', section: '' });
+    const chosen = given(await pick(TITLE, 'Choose the workspace', choices));
+    if (chosen) return chosen;
+  }
+
+  const id = await input({
+    title: TITLE,
+    prompt: joined(' ', trouble, `The id of the workspace in ${engine}.`),
+    placeHolder: 'Workspace id',
+    check: (value) =>
+      /^[a-z0-9][\w.-]*$/i.test(value.trim())
+        ? undefined
+        : 'An id has letters, digits, ".", "_" and "-", and starts with a letter or digit.',
+  });
+  const name = await input({
+    title: TITLE,
+    prompt: `A name to show for ${given(id).trim()}. It may stay empty.`,
+    placeHolder: 'Name',
+  });
+  return { id: given(id).trim(), name: given(name).trim() };
+}
+
+/** Resolves when the command has ended, where the shell reports that, and else when its terminal is closed. */
+function runInTerminal(name: string, command: string): Promise<void> {
+  // Not in the project, whose own files (an .npmrc, say) could redirect an installer.
+  const terminal = vscode.window.createTerminal({ name, cwd: homedir() });
+  terminal.show();
+  terminal.sendText(command);
+  return new Promise((resolve) => {
+    const end = (ended: vscode.Terminal) => {
+      if (ended !== terminal) return;
+      listeners.dispose();
+      resolve();
+    };
+    const listeners = vscode.Disposable.from(
+      vscode.window.onDidCloseTerminal(end),
+      vscode.window.onDidEndTerminalShellExecution((event) => {
+        end(event.terminal);
+      }),
+    );
+  });
+}

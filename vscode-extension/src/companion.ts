@@ -1,0 +1,212 @@
+import { constants } from 'node:fs';
+import { access, chmod } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import * as vscode from 'vscode';
+import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from 'vscode-languageclient/node';
+import type { Notifications, Question, Requests } from './api';
+import { companionHome, readSettings, SECTION, type Settings } from './settings';
+import { messageOf } from './text';
+import { notify } from './ui';
+import { watchedFiles } from './watchedFiles';
+
+const PREFIX = 'mcpCompanion/';
+const CRASH_LIMIT = 5;
+const CRASH_WINDOW_MS = 180_000;
+
+export type Phase = 'no-folder' | 'starting' | 'running' | 'failed';
+
+type Answerer = (question: Question, withdrawn: vscode.CancellationToken) => Promise<string | undefined>;
+
+/** The companion's process and the connection to it. Listeners outlive restarts. */
+export class Companion {
+  phase: Phase = 'starting';
+  settings: Settings;
+
+  private readonly phaseChanged = new vscode.EventEmitter<void>();
+  readonly onPhase = this.phaseChanged.event;
+
+  private readonly listeners = new Map<string, ((params: never) => void)[]>();
+  private answerer?: Answerer;
+  private client?: LanguageClient;
+  /** Cancelled when the current connection ends. */
+  private connection = new vscode.CancellationTokenSource();
+  private queue = Promise.resolve();
+  private crashes: number[] = [];
+  private closed = false;
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    readonly log: vscode.LogOutputChannel,
+  ) {
+    this.settings = readSettings(context);
+  }
+
+  on<M extends keyof Notifications>(method: M, listener: (params: Notifications[M]) => void): void {
+    this.listeners.set(method, [...(this.listeners.get(method) ?? []), listener]);
+  }
+
+  onQuestion(answerer: Answerer): void {
+    this.answerer = answerer;
+  }
+
+  async request<M extends keyof Requests>(
+    method: M,
+    params: Requests[M][0],
+    token?: vscode.CancellationToken,
+  ): Promise<Requests[M][1]> {
+    await this.queue;
+    if (this.phase !== 'running' || !this.client) {
+      throw new Error('MCP Companion is not running. Open a folder, or run "MCP Companion: Restart".');
+    }
+    try {
+      return await this.client.sendRequest(PREFIX + method, params, token ?? this.connection.token);
+    } catch (error) {
+      throw token?.isCancellationRequested ? new vscode.CancellationError() : error;
+    }
+  }
+
+  /** The one way to start: at activation, after a crash and after a change of settings. Calls never overlap. */
+  restart(): Promise<void> {
+    this.queue = this.queue.then(async () => {
+      await this.stop();
+      if (this.closed) return;
+      await this.start().catch((error: unknown) => {
+        this.fail(`MCP Companion cannot start: ${messageOf(error)}`);
+      });
+    });
+    return this.queue;
+  }
+
+  close(): Promise<void> {
+    this.closed = true;
+    return this.restart();
+  }
+
+  private async start(): Promise<void> {
+    this.settings = readSettings(this.context);
+    if (localFolders().length === 0) {
+      this.enter('no-folder');
+      return;
+    }
+    this.enter('starting');
+    await ensureRunnable(this.settings);
+    this.connection = new vscode.CancellationTokenSource();
+    this.client = this.newClient();
+    await this.client.start();
+    this.enter('running');
+  }
+
+  private async stop(): Promise<void> {
+    const client = this.client;
+    this.client = undefined;
+    if (client?.isRunning()) {
+      await client.dispose().catch((error: unknown) => {
+        this.log.warn(messageOf(error));
+      });
+    }
+    this.connection.cancel();
+  }
+
+  private newClient(): LanguageClient {
+    const { binary, overlay, serve } = this.settings;
+    const env = overlay ? process.env : { ...process.env, MCP_COMPANION_OVERLAY: '0' };
+    const client: LanguageClient = new LanguageClient(
+      SECTION,
+      'MCP Companion',
+      { command: binary, args: [serve ? 'serve' : '--stdio'], options: { env, cwd: homedir() } },
+      {
+        documentSelector: watchedFiles(companionHome()).map((pattern) => ({ scheme: 'file', pattern })),
+        // VS Code's own agent is a separate stream, so even in serve mode this one answers for all.
+        initializationOptions: { outcomeUI: true, approvals: 'all' },
+        initializationFailedHandler: () => false,
+        outputChannel: this.log,
+        revealOutputChannelOn: RevealOutputChannelOn.Never,
+        errorHandler: {
+          error: () => ({ action: ErrorAction.Continue, handled: true }),
+          closed: () => {
+            if (this.client === client && this.phase === 'running') this.crashed();
+            return {
+              action: CloseAction.DoNotRestart,
+              message: 'The connection to the companion has ended.',
+              handled: true,
+            };
+          },
+        },
+      },
+    );
+    this.listen(client, this.connection.token);
+    return client;
+  }
+
+  private listen(client: LanguageClient, ended: vscode.CancellationToken): void {
+    for (const [method, listeners] of this.listeners) {
+      client.onNotification(PREFIX + method, (params: unknown) => {
+        for (const listener of listeners) listener(params as never);
+      });
+    }
+    // These two replace the library's handlers, which would show links and know nothing of cancellation.
+    client.onNotification('window/showMessage', ({ type, message }: { type: number; message: string }) => {
+      notify(type === 1 ? 'error' : type === 2 ? 'warning' : 'info', message);
+    });
+    client.onRequest('window/showMessageRequest', async (question: Question, cancelled: vscode.CancellationToken) => {
+      const withdrawn = new vscode.CancellationTokenSource();
+      const causes = [cancelled, ended].map((token) =>
+        token.onCancellationRequested(() => {
+          withdrawn.cancel();
+        }),
+      );
+      const title = await this.answerer?.(question, withdrawn.token);
+      vscode.Disposable.from(...causes).dispose();
+      return title === undefined ? null : { title };
+    });
+  }
+
+  private crashed(): void {
+    const now = Date.now();
+    this.crashes = [...this.crashes.filter((time) => now - time < CRASH_WINDOW_MS), now];
+    this.connection.cancel();
+    if (this.crashes.length >= CRASH_LIMIT) {
+      this.crashes = [];
+      this.fail(`MCP Companion stopped ${CRASH_LIMIT} times in three minutes, so it was not started again.`);
+      return;
+    }
+    this.enter('starting');
+    setTimeout(() => void this.restart(), 250 * 2 ** this.crashes.length);
+  }
+
+  private fail(message: string): void {
+    this.log.error(message);
+    this.enter('failed');
+    notify('error', message, {
+      Retry: () => this.restart(),
+      'Show Log': () => {
+        this.log.show();
+      },
+      Settings: () => vscode.commands.executeCommand('workbench.action.openSettings', SECTION),
+    });
+  }
+
+  private enter(phase: Phase): void {
+    this.phase = phase;
+    this.phaseChanged.fire();
+  }
+}
+
+export function localFolders(): vscode.WorkspaceFolder[] {
+  return (vscode.workspace.workspaceFolders ?? []).filter((folder) => folder.uri.scheme === 'file');
+}
+
+async function ensureRunnable({ binary, bundled }: Settings): Promise<void> {
+  try {
+    // A package that was made on Windows carries no file modes.
+    await access(binary, constants.X_OK).catch((error: unknown) => {
+      if (!bundled) throw error;
+      return chmod(binary, 0o755);
+    });
+  } catch {
+    const remedy = bundled
+      ? `Install the package for ${process.platform}-${process.arch}, or set ${SECTION}.path.`
+      : `Correct or clear the setting ${SECTION}.path.`;
+    throw new Error(`there is no program at ${binary}. ${remedy}`);
+  }
+}

@@ -1,0 +1,88 @@
+// Finds the binary, starts it and shows what it says. Every decision is the companion's, and no secret is kept here.
+import * as vscode from 'vscode';
+import { provideAgentServers } from './agentServers';
+import { Approvals } from './approvals';
+import { approvalCommands } from './commands/approvals';
+import { changeCommands } from './commands/changes';
+import { cliCommands } from './commands/cli';
+import { instanceCommands } from './commands/instances';
+import { loginCommands } from './commands/login';
+import type { Commands, Services } from './commands/services';
+import { toolCommands } from './commands/tools';
+import { workspaceCommands } from './commands/workspace';
+import { Companion, localFolders } from './companion';
+import { Documents } from './documents';
+import { ServerLog } from './logs';
+import { Outcomes } from './outcomes';
+import { Projects } from './projects';
+import { SECTION } from './settings';
+import { showStatusBar } from './statusBar';
+import { report } from './ui';
+import { showViews } from './views';
+import type { Target } from './views/row';
+
+let running: Companion | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const log = vscode.window.createOutputChannel('MCP Companion', { log: true });
+  const companion = new Companion(context, log);
+  const projects = new Projects(companion);
+  const services: Services = {
+    context,
+    companion,
+    projects,
+    outcomes: new Outcomes(companion, projects),
+    approvals: new Approvals(companion, projects),
+    documents: new Documents(),
+    serverLog: new ServerLog(companion),
+  };
+
+  context.subscriptions.push(
+    log,
+    services.approvals,
+    services.documents,
+    services.serverLog,
+    showStatusBar(companion, projects),
+    showViews(companion, projects, services.approvals),
+    provideAgentServers(companion, projects),
+    ...registerCommands(services),
+    vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration(SECTION) && companion.restart()),
+    vscode.workspace.onDidChangeWorkspaceFolders(() =>
+      companion.phase === 'running' && localFolders().length > 0 ? projects.reload() : companion.restart(),
+    ),
+  );
+
+  running = companion;
+  void companion.restart();
+}
+
+export async function deactivate(): Promise<void> {
+  await running?.close();
+}
+
+function registerCommands(services: Services): vscode.Disposable[] {
+  const { companion, projects } = services;
+  const commands: Commands = {
+    restart: () => companion.restart(),
+    showLog: () => {
+      companion.log.show();
+    },
+    ...workspaceCommands(services),
+    ...instanceCommands(services),
+    ...loginCommands(services),
+    ...toolCommands(services),
+    ...approvalCommands(services),
+    ...changeCommands(services),
+    ...cliCommands(services),
+  };
+  return Object.entries(commands).map(([name, run]) =>
+    vscode.commands.registerCommand(`${SECTION}.${name}`, async (target?: Target) => {
+      try {
+        await run(target ?? {});
+      } catch (error) {
+        report(error);
+      }
+      await projects.reload();
+    }),
+  );
+}

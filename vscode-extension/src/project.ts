@@ -1,0 +1,49 @@
+// A project as the companion last described it, and the words that the UI has for it.
+import type { Grant, Instance, Outcome, Status, Tool } from './api';
+
+export interface Project {
+  /** The URI of the workspace folder, which is what requests send. The real root is `status.root`. */
+  root: string;
+  name: string;
+  path: string;
+  status: Status;
+  instances: Instance[];
+  tools: Tool[];
+  grants: Grant[];
+}
+
+export const OUTCOMES: Record<Outcome, { words: string; icon: string; refusal?: true }> = {
+  pending: { words: 'connecting', icon: 'loading~spin' },
+  disabled: { words: 'overlay off', icon: 'circle-slash' },
+  unbound: { words: 'not linked', icon: 'debug-disconnect' },
+  untrusted: { words: 'not trusted', icon: 'workspace-untrusted', refusal: true },
+  bound: { words: 'bound', icon: 'link' },
+  'engine-missing': { words: 'engine missing', icon: 'warning', refusal: true },
+  'engine-too-old': { words: 'engine needs an update', icon: 'warning', refusal: true },
+  'connect-failed': { words: 'connection failed', icon: 'error', refusal: true },
+  attached: { words: 'attached', icon: 'plug' },
+};
+
+export function workspaceName({ workspace }: Status): string | undefined {
+  return workspace && (workspace.name || workspace.id);
+}
+
+/** The name that agents see. */
+export function servedName(instance: Instance): string {
+  return instance.alias ?? instance.name;
+}
+
+export function isServed({ source, state }: Instance): boolean {
+  return source !== 'file' && state !== 'disabled' && state !== 'shadowed' && state !== 'out-of-scope';
+}
+
+export function toolsOf(project: Project, instance: Instance): Tool[] {
+  return isServed(instance) ? project.tools.filter((tool) => tool.instance === servedName(instance)) : [];
+}
+
+/** "3 of 4 declared tools", for a workspace that declares any. */
+export function declaredSummary({ tools }: Status): string | undefined {
+  const declared = tools?.declared?.length;
+  if (!declared) return undefined;
+  return `${declared - (tools.missing?.length ?? 0)} of ${declared} declared tool${declared === 1 ? '' : 's'}`;
+}

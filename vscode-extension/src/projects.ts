@@ -1,0 +1,81 @@
+import * as vscode from 'vscode';
+import { type Companion, localFolders } from './companion';
+import type { Project } from './project';
+import { messageOf } from './text';
+
+/** Keeps a description of every open project current. Reading it starts no server. */
+export class Projects {
+  all: Project[] = [];
+
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onChange = this.changed.event;
+
+  /** Resolves when the first start has come to something. */
+  readonly ready = new Promise<void>((resolve) => {
+    this.onChange(() => {
+      if (this.settled) resolve();
+    });
+  });
+
+  private settled = false;
+  private loading = Promise.resolve();
+  private queued = false;
+
+  constructor(private readonly companion: Companion) {
+    const reload = () => void this.reload();
+    companion.onPhase(reload);
+    companion.on('outcome', reload);
+    companion.on('instances/changed', reload);
+    companion.on('gate/changed', reload);
+  }
+
+  /** Resolves once a read that began after this call has ended. A burst of calls costs two reads at most. */
+  reload(): Promise<void> {
+    if (!this.queued) {
+      this.queued = true;
+      this.loading = this.loading.then(async () => {
+        this.queued = false;
+        await this.load();
+        this.changed.fire();
+      });
+    }
+    return this.loading;
+  }
+
+  private async load(): Promise<void> {
+    // Through a restart the last description stands, or VS Code would stop the servers that its agent is using.
+    if (this.companion.phase === 'starting') return;
+    const folders = this.companion.phase === 'running' ? localFolders() : [];
+    const byRoot = new Map<string, Project>();
+    for (const project of await Promise.all(folders.map((folder) => this.describe(folder)))) {
+      if (project && !byRoot.has(project.status.root)) byRoot.set(project.status.root, project);
+    }
+    this.all = [...byRoot.values()];
+    this.settled = true;
+  }
+
+  private async describe(folder: vscode.WorkspaceFolder): Promise<Project | undefined> {
+    const root = folder.uri.toString();
+    // One part that cannot be read, as with a damaged registry, must not hide the status that says so.
+    const logged = (error: unknown) => {
+      this.companion.log.warn(`${folder.name}: ${messageOf(error)}`);
+      return undefined;
+    };
+    const [status, instances, tools, grants] = await Promise.all([
+      this.companion.request('status', { root }).catch(logged),
+      this.companion.request('instances/list', { root }).catch(logged),
+      this.companion.request('tools/list', { root, known: true }).catch(logged),
+      this.companion.request('gate/grants', { root }).catch(logged),
+    ]);
+    if (!status) return this.all.find((project) => project.root === root);
+    return {
+      root,
+      name: folder.name,
+      path: folder.uri.fsPath,
+      status,
+      instances: instances?.instances ?? [],
+      tools: tools?.tools ?? [],
+      grants: grants?.grants ?? [],
+    };
+  }
+}

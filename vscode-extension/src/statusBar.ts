@@ -1,0 +1,46 @@
+import * as vscode from 'vscode';
+import type { Companion } from './companion';
+import { OUTCOMES, type Project, workspaceName } from './project';
+import type { Projects } from './projects';
+import { joined, label, shorten, visible } from './text';
+
+/** Shows the workspace and the outcome of the project that is being edited. */
+export function showStatusBar(companion: Companion, projects: Projects): vscode.Disposable {
+  const item = vscode.window.createStatusBarItem('mcpCompanion.status', vscode.StatusBarAlignment.Left, 10);
+  item.name = 'MCP Companion';
+
+  const show = (icon: string, text: string, tooltip: string, command: vscode.Command['command'], project?: Project) => {
+    const troubled = project ? OUTCOMES[project.status.outcome].refusal : companion.phase === 'failed';
+    item.text = `$(${icon}) ${label(text)}`;
+    item.tooltip = visible(tooltip);
+    item.command = { command, title: 'MCP Companion', arguments: [{ project }] };
+    item.backgroundColor = troubled ? new vscode.ThemeColor('statusBarItem.warningBackground') : undefined;
+    item.show();
+  };
+
+  const update = () => {
+    const project = activeProject(projects.all);
+    if (companion.phase === 'no-folder') {
+      item.hide();
+    } else if (companion.phase === 'failed') {
+      show('error', 'MCP: stopped', 'MCP Companion is not running. Click to start it.', 'mcpCompanion.restart');
+    } else if (companion.phase === 'starting' || !project) {
+      show('loading~spin', 'MCP', 'MCP Companion is starting.', 'mcpCompanion.showLog');
+    } else {
+      const { icon, words } = OUTCOMES[project.status.outcome];
+      const name = project.status.outcome !== 'disabled' && workspaceName(project.status);
+      const text = name ? `${shorten(name, 30)}: ${words}` : `MCP: ${words}`;
+      const tooltip = joined('\n', projects.all.length > 1 && project.name, project.status.message);
+      show(icon, text, tooltip, 'mcpCompanion.menu', project);
+    }
+  };
+
+  update();
+  return vscode.Disposable.from(item, projects.onChange(update), vscode.window.onDidChangeActiveTextEditor(update));
+}
+
+function activeProject(projects: Project[]): Project | undefined {
+  const uri = vscode.window.activeTextEditor?.document.uri;
+  const root = uri && vscode.workspace.getWorkspaceFolder(uri)?.uri.toString();
+  return projects.find((project) => project.root === root) ?? projects[0];
+}

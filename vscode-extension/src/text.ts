@@ -1,0 +1,44 @@
+// Text from servers and repositories passes through here on its way to the screen.
+
+const INVISIBLE = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}\u200B\u2060\uFEFF]/gu;
+
+/** Spells out control and direction characters, which could hide or reorder what the user reads. Keeps line breaks. */
+export function visible(text: string): string {
+  return text
+    .replaceAll('\r\n', '\n')
+    .replace(INVISIBLE, (c) => (c === '\n' || c === '\t' ? c : `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`));
+}
+
+/** One line for a notification or a prompt, where VS Code would turn `[label](command:…)` into a link. */
+export function plain(text: string): string {
+  return visible(text)
+    .replace(/\s*\n\s*/g, ' ')
+    .replaceAll('](', '] (');
+}
+
+/** One line for the status bar or a picker, where VS Code would also turn `$(name)` into an icon. */
+export function label(text: string): string {
+  return plain(text).replaceAll('$(', '$ (');
+}
+
+export function shorten(text: string, most: number): string {
+  if (text.length <= most) return text;
+  return `${text.slice(0, most - 1).replace(/[\uD800-\uDBFF]$/, '')}…`;
+}
+
+export function count(n: number, noun: string): string {
+  return `${n} ${noun}${n === 1 ? '' : 's'}`;
+}
+
+export function sentence(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** Joins the parts that are there. */
+export function joined(separator: string, ...parts: (string | false | undefined)[]): string {
+  return parts.filter(Boolean).join(separator);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

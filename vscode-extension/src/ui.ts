@@ -1,0 +1,99 @@
+// The only place that calls VS Code's notifications and inputs, so that no text reaches them unescaped.
+// ESLint keeps it so.
+import * as vscode from 'vscode';
+import { label, messageOf, plain, sentence } from './text';
+
+export type Level = 'info' | 'warning' | 'error';
+
+/** Resolves with the button that was clicked, or with nothing once the notification is dismissed. */
+export async function ask(level: Level, message: string, buttons: string[]): Promise<string | undefined> {
+  const show = {
+    info: vscode.window.showInformationMessage,
+    warning: vscode.window.showWarningMessage,
+    error: vscode.window.showErrorMessage,
+  }[level];
+  return show(plain(message), ...buttons);
+}
+
+/** Shows a notification and does not wait for it. */
+export function notify(level: Level, message: string, actions: Record<string, () => unknown> = {}): void {
+  ask(level, message, Object.keys(actions))
+    .then((button) => button && actions[button]?.())
+    .catch(report);
+}
+
+export function report(error: unknown): void {
+  if (!(error instanceof vscode.CancellationError)) notify('error', sentence(messageOf(error)));
+}
+
+/** A passing word in the status bar, for what went as asked. */
+export function mention(message: string): void {
+  vscode.window.setStatusBarMessage(label(message), 5000);
+}
+
+export async function confirm(question: string, detail: string, button: string): Promise<boolean> {
+  return (
+    (await vscode.window.showWarningMessage(plain(question), { modal: true, detail: plain(detail) }, button)) === button
+  );
+}
+
+/** Runs work under a notification with a Cancel button. A cancelled request ends quietly. */
+export async function withProgress<T>(
+  title: string,
+  work: (token: vscode.CancellationToken) => Promise<T>,
+): Promise<T> {
+  const options = { location: vscode.ProgressLocation.Notification, title: plain(title), cancellable: true };
+  return vscode.window.withProgress(options, (_, token) => work(token));
+}
+
+export interface Input {
+  title: string;
+  prompt: string;
+  value?: string;
+  placeHolder?: string;
+  password?: boolean;
+  /** Says what is wrong with a value. */
+  check?: (value: string) => string | undefined;
+}
+
+export async function input({ check, ...box }: Input): Promise<string | undefined> {
+  return vscode.window.showInputBox({
+    ...box,
+    title: plain(box.title),
+    prompt: plain(box.prompt),
+    ignoreFocusOut: true,
+    validateInput: (value) => plain(check?.(value) ?? ''),
+  });
+}
+
+export interface Choice<T> {
+  value: T;
+  label: string;
+  icon?: string;
+  description?: string;
+  detail?: string;
+  /** Starts a group with this heading. */
+  section?: string;
+}
+
+export async function pick<T>(title: string, placeHolder: string, choices: Choice<T>[]): Promise<T | undefined> {
+  const items = choices.flatMap((choice): (vscode.QuickPickItem & { value?: T })[] => {
+    const item = {
+      value: choice.value,
+      label: label(choice.label),
+      description: label(choice.description ?? ''),
+      detail: choice.detail && label(choice.detail),
+      iconPath: choice.icon ? new vscode.ThemeIcon(choice.icon) : undefined,
+    };
+    return choice.section === undefined
+      ? [item]
+      : [{ label: choice.section, kind: vscode.QuickPickItemKind.Separator }, item];
+  });
+  const options = {
+    title: plain(title),
+    placeHolder: plain(placeHolder),
+    ignoreFocusOut: true,
+    matchOnDescription: true,
+  };
+  return (await vscode.window.showQuickPick(items, options))?.value;
+}

@@ -1,0 +1,42 @@
+import * as vscode from 'vscode';
+import { Activity } from '../activity';
+import type { Approvals } from '../approvals';
+import type { Companion } from '../companion';
+import type { Projects } from '../projects';
+import { count } from '../text';
+import { activityRows, approvalRows, grantRows } from './gate';
+import { serverRows } from './servers';
+import { showTree } from './tree';
+
+export function showViews(companion: Companion, projects: Projects, approvals: Approvals): vscode.Disposable {
+  const activity = new Activity(companion);
+  const approvalsView = showTree('mcpCompanion.approvals', approvals.onChange, () => approvalRows(approvals.waiting));
+  const serversView = showTree('mcpCompanion.servers', projects.onChange, () => serverRows(projects.all));
+  const grantsView = showTree('mcpCompanion.grants', projects.onChange, () => grantRows(projects.all));
+  const activityView = showTree('mcpCompanion.activity', activity.onChange, () =>
+    activityRows(projects.all, activity.entries),
+  );
+
+  const followActivity = () => {
+    const wanted = activityView.visible && companion.phase === 'running';
+    activity.follow(wanted ? projects.all.map(({ root }) => root) : []);
+  };
+  activityView.onDidChangeVisibility(followActivity);
+  projects.onChange(() => {
+    followActivity();
+    setContext('phase', companion.phase);
+    setContext('overlay', companion.settings.overlay && !companion.settings.serve);
+  });
+  approvals.onChange(() => {
+    const value = approvals.waiting.length;
+    // The badge sits on the view that is always there.
+    serversView.badge = { value, tooltip: `${count(value, 'call')} waiting` };
+    setContext('waiting', value > 0);
+  });
+
+  return vscode.Disposable.from(approvalsView, serversView, grantsView, activityView);
+}
+
+function setContext(key: string, value: string | boolean): void {
+  void vscode.commands.executeCommand('setContext', `mcpCompanion.${key}`, value);
+}

@@ -1,0 +1,55 @@
+import type { Grant, Instance, Tool } from '../api';
+import type { Approval } from '../approvals';
+import type { Project } from '../project';
+
+/** What a command acts on. From the palette it is empty, and the command asks. */
+export interface Target {
+  project?: Project;
+  instance?: Instance;
+  tool?: Tool;
+  grant?: Grant;
+  approval?: Approval;
+}
+
+export const COLORS = {
+  good: 'testing.iconPassed',
+  warning: 'list.warningForeground',
+  bad: 'list.errorForeground',
+  faint: 'disabledForeground',
+};
+
+export interface Look {
+  icon: string;
+  color?: keyof typeof COLORS;
+}
+
+/** One line of a view. All its text is shown as text. */
+export interface Row extends Target, Look {
+  /** Tells the row from its siblings across refreshes. */
+  key: string;
+  label: string;
+  description?: string;
+  tooltip?: string;
+  /** The menus of package.json look for these words. */
+  tags?: (string | false | undefined)[];
+  /** Runs on a click, with the row as its target. */
+  command?: string;
+  children?: Row[];
+  expanded?: boolean;
+}
+
+/** With one project its rows stand alone; with several, each gets a heading. */
+export function perProject(projects: Project[], rows: (project: Project) => Row[]): Row[] {
+  if (projects.length === 1) return projects.flatMap(rows);
+  return projects
+    .map((project) => ({
+      key: project.root,
+      label: project.name,
+      icon: 'root-folder',
+      tags: ['project'],
+      project,
+      children: rows(project),
+      expanded: true,
+    }))
+    .filter(({ children }) => children.length > 0);
+}

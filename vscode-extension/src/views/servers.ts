@@ -1,0 +1,146 @@
+import type { Action, Instance, State, Tool } from '../api';
+import { launchLine } from '../commandLine';
+import { declaredSummary, isServed, OUTCOMES, type Project, toolsOf, workspaceName } from '../project';
+import { remedies } from '../remedies';
+import { count, joined } from '../text';
+import { type Look, perProject, type Row } from './row';
+
+const STATES: Record<State, Look & { words: string }> = {
+  idle: { words: 'starts on use', icon: 'circle-large-outline' },
+  starting: { words: 'starting', icon: 'loading~spin' },
+  running: { words: 'running', icon: 'circle-large-filled', color: 'good' },
+  failed: { words: 'failed', icon: 'error', color: 'bad' },
+  'needs-login': { words: 'needs login', icon: 'account', color: 'warning' },
+  disabled: { words: 'disabled', icon: 'circle-slash', color: 'faint' },
+  shadowed: { words: 'shadowed', icon: 'eye-closed', color: 'faint' },
+  'out-of-scope': { words: 'not served here', icon: 'filter', color: 'faint' },
+};
+
+export const VERDICTS: Record<Action, Look> = {
+  allow: { icon: 'check', color: 'good' },
+  ask: { icon: 'question', color: 'warning' },
+  deny: { icon: 'circle-slash', color: 'bad' },
+};
+
+export function serverRows(projects: Project[]): Row[] {
+  // A first visit gets the view's welcome text, which has room to explain.
+  if (projects.length === 1 && projects.every(isBlank)) return [];
+  return perProject(projects, (project) => {
+    const engines = project.instances.filter(({ source }) => source === 'overlay');
+    const own = project.instances.filter(({ source }) => source === 'registry');
+    return [
+      workspaceRow(project),
+      ...(project.status.problems ?? []).map(problemRow),
+      ...[...engines, ...own].map((instance) => instanceRow(project, instance)),
+      ...(own.length > 0
+        ? []
+        : [{ key: 'add', label: 'Add an instance…', icon: 'add', command: 'mcpCompanion.add', project }]),
+    ];
+  });
+}
+
+function isBlank({ status, instances }: Project): boolean {
+  return status.outcome === 'unbound' && instances.length === 0 && !status.problems?.length;
+}
+
+function workspaceRow(project: Project): Row {
+  const { status } = project;
+  const { icon, words, refusal } = OUTCOMES[status.outcome];
+  const row = { key: 'workspace', icon, project, tooltip: status.message };
+  if (status.outcome === 'disabled') return { ...row, label: 'Overlay off', color: 'faint' };
+  if (status.outcome === 'unbound')
+    return { ...row, label: 'Link a workspace…', icon: 'link', command: 'mcpCompanion.link' };
+  const name = workspaceName(status) ?? 'Workspace';
+  const id = status.workspace?.id;
+  return {
+    ...row,
+    label: name,
+    description: joined(' · ', id && (id === name ? 'workspace' : `workspace ${id}`), words),
+    color: refusal && 'warning',
+    tags: ['workspace', ...remedies(status).map(({ command }) => command.replace('mcpCompanion.', ''))],
+  };
+}
+
+function problemRow(problem: string): Row {
+  return { key: 'problem', label: problem, icon: 'warning', color: 'warning' };
+}
+
+function instanceRow(project: Project, instance: Instance): Row {
+  const { words, ...look } = STATES[instance.state ?? 'idle'];
+  const engine = instance.source === 'overlay';
+  const tools = toolsOf(project, instance);
+  const changed = tools.filter((tool) => tool.changed).length;
+  const summary =
+    (engine && project.status.outcome === 'attached' && declaredSummary(project.status)) ||
+    (tools.length > 0 && count(tools.length, 'tool'));
+  const kind = engine
+    ? joined(' ', 'engine', project.status.engine?.version)
+    : instance.alias && `as ${instance.alias}`;
+  const state = engine && project.status.outcome !== 'attached' ? OUTCOMES[project.status.outcome].words : words;
+  const target = { project, instance };
+  return {
+    ...look,
+    ...target,
+    key: `${instance.source}:${instance.name}`,
+    label: instance.name,
+    description: joined(
+      ' · ',
+      kind,
+      !(engine && instance.state === 'running') && state,
+      summary,
+      changed > 0 && `${changed} changed`,
+    ),
+    tooltip: joined('\n', instance.description, launchLine(instance), instance.detail) || instance.name,
+    tags: [
+      engine ? 'engine' : 'instance',
+      instance.state,
+      isServed(instance) && 'served',
+      instance.transport !== 'stdio' && 'remote',
+      changed > 0 && 'changed',
+    ],
+    expanded: engine,
+    children: [
+      ...hintRows(instance, engine, tools).map((row) => ({ ...row, ...target })),
+      ...tools.map((tool) => toolRow(project, instance, tool)),
+      ...(engine ? missingRows(project) : []),
+    ],
+  };
+}
+
+/** What to do about an instance that shows no tools, or is in trouble. */
+function hintRows(instance: Instance, engine: boolean, tools: Tool[]): Row[] {
+  const hint = (label: string, icon: string, command: string) => [
+    { key: 'hint', label, icon, command: `mcpCompanion.${command}` },
+  ];
+  if (engine) return [];
+  if (instance.missingSecrets?.length) return hint(`Enter again: ${instance.missingSecrets.join(', ')}`, 'key', 'edit');
+  if (instance.state === 'needs-login') return hint('Log in…', 'sign-in', 'login');
+  if (instance.state === 'failed') return hint(instance.detail ?? 'Show the log', 'output', 'showInstanceLog');
+  if (instance.state === 'idle' && tools.length === 0) return hint('List its tools', 'refresh', 'refreshInstance');
+  return [];
+}
+
+function toolRow(project: Project, instance: Instance, tool: Tool): Row {
+  const { name, description } = tool.tool;
+  return {
+    ...(tool.changed ? { icon: 'diff', color: 'warning' } : VERDICTS[tool.verdict]),
+    key: `tool:${name}`,
+    label: name,
+    description: joined(' · ', tool.verdict, tool.conditional && 'depends on arguments', tool.changed && 'changed'),
+    tooltip: joined('\n', name, typeof description === 'string' && description),
+    tags: ['tool', tool.verdict, tool.changed && 'changed'],
+    project,
+    instance,
+    tool,
+  };
+}
+
+function missingRows({ status }: Project): Row[] {
+  return (status.tools?.missing ?? []).map((name) => ({
+    key: `missing:${name}`,
+    label: name,
+    description: joined(' · ', 'declared, not delivered', status.tools?.reasons?.[name]),
+    icon: 'circle-large-outline',
+    color: 'faint',
+  }));
+}

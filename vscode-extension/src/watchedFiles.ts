@@ -1,0 +1,19 @@
+import * as path from 'node:path';
+
+export const BINDING = '.mcp-companion.json';
+
+const CLIENT_FILES = [
+  // VS Code, Cursor and Roo, in a project or for the user
+  '**/mcp.json',
+  '**/*.code-workspace',
+  '**/{.vscode,User,.zed,zed,Zed,.gemini}/settings.json',
+  '**/{.mcp,.claude,mcp-config,claude_desktop_config,mcp_config,cline_mcp_settings,mcp_settings}.json',
+  '**/opencode.{json,jsonc}',
+  '**/.codex/config.toml',
+];
+
+/** Globs of the files that the companion may have something to say about. It ignores those that it does not know. */
+export function watchedFiles(home: string): string[] {
+  const folder = path.basename(home).replace(/[*?[\]{}]/g, '?');
+  return [`**/${BINDING}`, `**/${folder}/config.json`, ...CLIENT_FILES];
+}

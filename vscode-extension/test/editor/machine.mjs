@@ -1,0 +1,104 @@
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { createInterface } from 'node:readline';
+import { promisify } from 'node:util';
+
+/** A throwaway home with one project in it, and what its user does outside the editor. */
+export class Machine {
+  home = realpathSync(mkdtempSync(path.join(tmpdir(), 'vsc-')));
+  project = this.newProject('pipeline');
+  env = {
+    HOME: this.home,
+    PATH: [this.path('bin'), '/usr/bin', '/bin'].join(path.delimiter),
+    SHELL: '/bin/bash',
+    LANG: 'C.UTF-8',
+    MCP_COMPANION_KEYCHAIN: '0',
+    EXTENSIONS_GALLERY: '{}',
+    DRIVER_SOCKET: this.path('driver.sock'),
+  };
+  agents = [];
+
+  path(...parts) {
+    return path.resolve(this.home, ...parts);
+  }
+
+  newProject(name) {
+    mkdirSync(this.path(name, '.git'), { recursive: true });
+    return this.path(name);
+  }
+
+  write(name, content, mode = 0o600) {
+    const file = this.path(name);
+    mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
+    writeFileSync(`${file}.new`, typeof content === 'string' ? content : `${JSON.stringify(content, null, 2)}\n`, {
+      mode,
+    });
+    renameSync(`${file}.new`, file);
+    return file;
+  }
+
+  read(name) {
+    return readFileSync(this.path(name), 'utf8');
+  }
+
+  /** Writes a program that serves these tools. */
+  server(name, tools) {
+    const list = this.write(`${name}.json`, tools);
+    const script = path.join(import.meta.dirname, 'server.mjs');
+    return this.write(name, `#!/bin/sh\nexec '${process.execPath}' '${script}' '${list}' "$@"\n`, 0o700);
+  }
+
+  /** The binary inside the installed extension. */
+  get binary() {
+    const folder = readdirSync(this.path('extensions')).find((name) => name.startsWith('mcp-companion.'));
+    return this.path('extensions', folder, 'bin', 'mcp-companion');
+  }
+
+  async run(command, ...args) {
+    return (await promisify(execFile)(command, args, { cwd: this.project, env: this.env })).stdout;
+  }
+
+  cli(...args) {
+    return this.run(this.binary, ...args);
+  }
+
+  /** An agent in a terminal, which can show no prompt of its own. */
+  async agent(name) {
+    const child = spawn(this.binary, ['mcp'], { cwd: this.project, env: this.env, stdio: ['pipe', 'pipe', 'inherit'] });
+    this.agents.push(child);
+    const waiting = new Map();
+    createInterface({ input: child.stdout }).on('line', (line) => {
+      const { id, result, error } = JSON.parse(line);
+      waiting.get(id)?.(result ?? error);
+    });
+    const send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
+    let id = 0;
+    const request = (method, params) => {
+      send({ id: ++id, method, params });
+      return new Promise((resolve) => waiting.set(id, resolve));
+    };
+    await request('initialize', {
+      protocolVersion: '2025-11-25',
+      capabilities: {},
+      clientInfo: { name, version: '1' },
+    });
+    send({ method: 'notifications/initialized' });
+    return {
+      call: (tool, args) => request('tools/call', { name: tool, arguments: args }),
+      cancelLast: () => send({ method: 'notifications/cancelled', params: { requestId: id } }),
+    };
+  }
+
+  async stopAgents() {
+    const running = this.agents.splice(0).filter((child) => child.exitCode === null && child.signalCode === null);
+    await Promise.all(running.map((child) => (child.kill(), once(child, 'exit'))));
+  }
+}
+
+export function tool(name, description, readOnlyHint = false) {
+  const inputSchema = { type: 'object', properties: { query: { type: 'string' } }, required: ['query'] };
+  return { name, description, inputSchema, annotations: { readOnlyHint } };
+}

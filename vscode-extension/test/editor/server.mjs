@@ -1,0 +1,41 @@
+// A small MCP server on stdio: node server.mjs TOOLS.json [--version]. It follows changes to that file, and a call
+// answers with what the server was given.
+import { readFileSync, watchFile } from 'node:fs';
+import { createInterface } from 'node:readline';
+
+const [file, ...args] = process.argv.slice(2);
+if (args.includes('--version')) {
+  console.log('1.4.0');
+  process.exit();
+}
+
+const send = (message) => console.log(JSON.stringify({ jsonrpc: '2.0', ...message }));
+const methods = {
+  initialize: () => ({
+    protocolVersion: '2025-11-25',
+    capabilities: { tools: { listChanged: true } },
+    serverInfo: { name: 'fixture', version: '1.4.0' },
+  }),
+  'tools/list': () => ({ tools: JSON.parse(readFileSync(file, 'utf8')) }),
+  'tools/call': ({ name }) => ({
+    content: [
+      {
+        type: 'text',
+        text: `ran ${name} with [${args.join(' ')}] and a token of ${process.env.API_TOKEN?.length ?? 0} characters`,
+      },
+    ],
+  }),
+};
+
+console.error(`listening with token ${process.env.API_TOKEN}`);
+watchFile(file, { interval: 100 }, () => send({ method: 'notifications/tools/list_changed' }));
+for await (const line of createInterface({ input: process.stdin })) {
+  const { id, method, params } = JSON.parse(line);
+  if (id === undefined) continue;
+  send(
+    methods[method]
+      ? { id, result: methods[method](params) }
+      : { id, error: { code: -32601, message: 'unknown method' } },
+  );
+}
+process.exit();

@@ -1,0 +1,101 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { cpSync, rmSync } from 'node:fs';
+import path from 'node:path';
+import { chromium } from 'playwright-core';
+import { Machine } from './machine.mjs';
+import { programs } from './programs.mjs';
+import { PATIENCE_MS, Window } from './window.mjs';
+
+export const SETTINGS = {
+  'workbench.startupEditor': 'none',
+  'workbench.colorTheme': 'Default Dark Modern',
+  'workbench.reduceMotion': 'on',
+  'workbench.tips.enabled': false,
+  'workbench.secondarySideBar.defaultVisibility': 'hidden',
+  'workbench.welcomePage.walkthroughs.openOnInstall': false,
+  'security.workspace.trust.startupPrompt': 'always',
+  'telemetry.telemetryLevel': 'off',
+  'extensions.autoUpdate': false,
+  'extensions.autoCheckUpdates': false,
+  'extensions.ignoreRecommendations': true,
+  'json.schemaDownload.enable': false,
+  'git.enabled': false,
+  'editor.minimap.enabled': false,
+  'files.autoSave': 'off',
+  'terminal.integrated.gpuAcceleration': 'off',
+};
+
+const OFFLINE = [
+  '--disable-gpu',
+  '--disable-quic',
+  '--disable-sync',
+  '--disable-background-networking',
+  '--disable-component-update',
+  '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+];
+
+/** A real VS Code with the packaged extension: code-server, seen through Chromium. */
+export class Session {
+  machine = new Machine();
+
+  async start() {
+    const { machine } = this;
+    machine.write('data/User/settings.json', SETTINGS);
+    cpSync(path.join(import.meta.dirname, 'driver'), machine.path('extensions/test.driver-1.0.0'), { recursive: true });
+    const [command, ...args] = [
+      ...programs['code-server'],
+      ...[
+        '--config',
+        machine.path('code-server.yaml'),
+        '--user-data-dir',
+        machine.path('data'),
+        '--extensions-dir',
+        machine.path('extensions'),
+      ],
+    ];
+    await machine.run(command, ...args, '--install-extension', programs.vsix);
+
+    const quiet = ['telemetry', 'update-check', 'proxy', 'getting-started-override'].map((name) => `--disable-${name}`);
+    this.server = spawn(command, [...args, '--auth', 'none', '--bind-addr', '127.0.0.1:0', ...quiet], {
+      env: machine.env,
+      detached: true,
+      stdio: ['ignore', 'pipe', 'ignore'],
+    });
+    // It has a process group of its own, which an interrupt would miss.
+    for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => this.stop().finally(() => process.exit(1)));
+    const address = listeningAddress(this.server);
+
+    this.browser = await chromium.launch({
+      executablePath: programs.chromium,
+      args: OFFLINE,
+      handleSIGINT: false,
+      handleSIGTERM: false,
+    });
+    const page = await this.browser.newPage({ viewport: { width: 1280, height: 760 } });
+    page.setDefaultTimeout(PATIENCE_MS);
+    this.window = new Window(page, await address, machine.env.DRIVER_SOCKET);
+  }
+
+  async stop() {
+    await this.machine.stopAgents();
+    await this.browser?.close();
+    if (this.server?.exitCode === null) {
+      process.kill(-this.server.pid, 'SIGKILL');
+      await once(this.server, 'exit');
+    }
+    if (this.server) await this.machine.cli('stop');
+    rmSync(this.machine.home, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
+function listeningAddress(server) {
+  return new Promise((resolve, reject) => {
+    let output = '';
+    server.stdout.on('data', (chunk) => {
+      const address = (output += chunk).match(/HTTP server listening on (\S+)\s/)?.[1];
+      if (address) resolve(address);
+    });
+    server.once('exit', () => reject(new Error(`code-server ended:\n${output}`)));
+  });
+}

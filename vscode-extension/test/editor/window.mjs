@@ -1,0 +1,126 @@
+import { mkdirSync } from 'node:fs';
+import net from 'node:net';
+import path from 'node:path';
+import { text } from 'node:stream/consumers';
+import { setTimeout as pause } from 'node:timers/promises';
+
+export const PATIENCE_MS = 60_000;
+
+const SCREENSHOTS = path.resolve(import.meta.dirname, '../../out/screenshots');
+
+/** Repeats a check until it no longer throws, for what gives no signal. */
+export async function eventually(check) {
+  for (const deadline = Date.now() + PATIENCE_MS; ; await pause(200)) {
+    try {
+      return await check();
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+    }
+  }
+}
+
+/** What a user sees and does in VS Code's window. */
+export class Window {
+  constructor(page, address, driver) {
+    Object.assign(this, { page, address, driver });
+  }
+
+  open(query) {
+    return this.page.goto(`${this.address}?${new URLSearchParams(query)}`);
+  }
+
+  /** Runs a function of (vscode, argument) in the extension host. */
+  async api(run, argument) {
+    const socket = net.connect(this.driver);
+    socket.write(`${JSON.stringify({ source: String(run), argument })}\n`);
+    const { result, error } = JSON.parse(await text(socket));
+    if (error) throw new Error(error);
+    return result;
+  }
+
+  execute(...call) {
+    return this.api(async (vscode, args) => void (await vscode.commands.executeCommand(...args)), call);
+  }
+
+  openFile(file) {
+    return this.api(async (vscode, name) => void (await vscode.window.showTextDocument(vscode.Uri.file(name))), file);
+  }
+
+  configure(key, value) {
+    return this.api(
+      (vscode, [name, to]) => vscode.workspace.getConfiguration('mcpCompanion').update(name, to ?? undefined, true),
+      [key, value],
+    );
+  }
+
+  statusBar(hasText) {
+    return this.page.locator('.statusbar-item:visible', { hasText });
+  }
+
+  toast(hasText) {
+    return this.page.locator('.notification-toast', { hasText });
+  }
+
+  dialog(hasText) {
+    return this.page.locator('.monaco-dialog-box', { hasText });
+  }
+
+  editor(hasText) {
+    return this.page.locator('.editor-instance .view-lines', { hasText });
+  }
+
+  row(name) {
+    return this.page.locator('.part.sidebar').getByRole('treeitem', { name });
+  }
+
+  press(place, name) {
+    return place.getByRole('button', { name, exact: true }).click();
+  }
+
+  /** Clicks one of the icons that a row shows under the pointer. */
+  async act(row, name) {
+    await this.row(row).hover();
+    await this.press(this.row(row), name);
+  }
+
+  async contextMenu(row, name) {
+    await this.row(row).click({ button: 'right' });
+    await this.page.getByRole('menuitem', { name }).hover();
+    await this.page.keyboard.press('Enter');
+  }
+
+  async expand(row) {
+    if ((await this.row(row).getAttribute('aria-expanded')) !== 'true')
+      await this.row(row).locator('.monaco-tl-twistie').click();
+  }
+
+  get picker() {
+    return this.page.locator('.quick-input-widget');
+  }
+
+  choice(hasText) {
+    return this.picker.locator('.monaco-list-row:visible', { hasText }).first();
+  }
+
+  choose(hasText) {
+    return this.choice(hasText).click();
+  }
+
+  /** Answers the input box that shows this prompt. */
+  async type(prompt, value) {
+    await this.picker.locator('.quick-input-message:visible', { hasText: prompt }).waitFor();
+    await this.picker.locator('.quick-input-box input').fill(value);
+    await this.page.keyboard.press('Enter');
+  }
+
+  async palette(title) {
+    await this.page.keyboard.press('F1');
+    await this.picker.locator('.quick-input-box input').fill(`>MCP Companion: ${title}`);
+    await this.choose(`MCP Companion: ${title}`);
+  }
+
+  async screenshot(name) {
+    mkdirSync(SCREENSHOTS, { recursive: true });
+    await this.page.screenshot({ path: path.join(SCREENSHOTS, `${name.replace(/\W+/g, '-')}.png`) });
+  }
+}
