@@ -60,7 +60,7 @@ func Parse(file string, data []byte) (*Document, error) {
 	if err != nil {
 		return nil, d.syntaxProblem(err)
 	}
-	d.Root = d.node(&root)
+	d.Root = NewNode(text, &root)
 	return d, nil
 }
 

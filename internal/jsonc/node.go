@@ -6,6 +6,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"mcp-companion/internal/textfile"
 	"mcp-companion/server/api"
 )
 
@@ -26,7 +27,7 @@ const (
 type Node struct {
 	Kind Kind
 
-	doc   *Document
+	file  *textfile.File
 	value *hujson.Value
 }
 
@@ -37,8 +38,9 @@ type Member struct {
 	Value   *Node
 }
 
-func (d *Document) node(value *hujson.Value) *Node {
-	n := &Node{Kind: Null, doc: d, value: value}
+// NewNode reads a syntax tree whose offsets refer to file. It lets a file of another syntax be read as JSON is.
+func NewNode(file *textfile.File, value *hujson.Value) *Node {
+	n := &Node{Kind: Null, file: file, value: value}
 	switch value.Value.Kind() {
 	case 't', 'f':
 		n.Kind = Bool
@@ -62,7 +64,17 @@ func (n *Node) Span() api.Span {
 	if n == nil {
 		return api.Span{}
 	}
-	return n.doc.File.Span(n.value.StartOffset, n.value.EndOffset)
+	return n.file.Span(n.value.StartOffset, n.value.EndOffset)
+}
+
+// Locate returns where part is first written inside the value. If escapes hide it, that is the whole value, and false.
+func (n *Node) Locate(part string) (api.Span, bool) {
+	at := bytes.Index(n.file.Text[n.value.StartOffset:n.value.EndOffset], []byte(part))
+	if at < 0 {
+		return n.Span(), false
+	}
+	at += n.value.StartOffset
+	return n.file.Span(at, at+len(part)), true
 }
 
 func (n *Node) members() []hujson.ObjectMember {
@@ -77,7 +89,7 @@ func (n *Node) Get(key string) *Node {
 	members := n.members()
 	for i := len(members) - 1; i >= 0; i-- {
 		if unquote(&members[i].Name) == key {
-			return n.doc.node(&members[i].Value)
+			return NewNode(n.file, &members[i].Value)
 		}
 	}
 	return nil
@@ -97,7 +109,7 @@ func (n *Node) Members() []Member {
 	members := n.members()
 	for i := range members {
 		name := &members[i].Name
-		result = append(result, Member{unquote(name), n.doc.File.Span(name.StartOffset, name.EndOffset), n.doc.node(&members[i].Value)})
+		result = append(result, Member{unquote(name), n.file.Span(name.StartOffset, name.EndOffset), NewNode(n.file, &members[i].Value)})
 	}
 	return result
 }
@@ -110,7 +122,7 @@ func (n *Node) Items() []*Node {
 	elements := n.value.Value.(*hujson.Array).Elements
 	items := make([]*Node, len(elements))
 	for i := range elements {
-		items[i] = n.doc.node(&elements[i])
+		items[i] = NewNode(n.file, &elements[i])
 	}
 	return items
 }

@@ -1,0 +1,152 @@
+package idefile
+
+import (
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+
+	"mcp-companion/internal/jsonc"
+	"mcp-companion/internal/textfile"
+)
+
+// CompanionKey is what a client calls the companion. It is short and has no underscore, since clients put it before
+// each tool's name.
+const CompanionKey = "companion"
+
+// Launch is how a client starts the companion.
+type Launch struct {
+	Command string
+	Env     map[string]string
+	// Pass names the variables that instances read, for a client that would hold them back.
+	Pass []string
+}
+
+// object is a JSON object that keeps the order of its keys.
+type object struct {
+	keys   []string
+	values map[string]json.RawMessage
+}
+
+func objectOf(node *jsonc.Node) *object {
+	o := &object{values: map[string]json.RawMessage{}}
+	for _, member := range node.Members() {
+		o.set(member.Key, member.Value.Raw())
+	}
+	return o
+}
+
+func (o *object) set(key string, value json.RawMessage) {
+	if o.values[key] == nil {
+		o.keys = append(o.keys, key)
+	}
+	o.values[key] = value
+}
+
+func (o *object) json() json.RawMessage {
+	text := []byte("{")
+	for i, key := range o.keys {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = append(append(append(text, jsonc.Quote(key)...), ':'), o.values[key]...)
+	}
+	return append(text, '}')
+}
+
+func jsonList(items []string) json.RawMessage {
+	text := []byte("[")
+	for i, item := range items {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = append(text, jsonc.Quote(item)...)
+	}
+	return append(text, ']')
+}
+
+// Connect returns the change that writes the companion into the file, which has no edits if it is there already. An
+// entry that Connects is brought up to date, and keeps whatever the user added to it.
+func (f *File) Connect(launch Launch) (*Change, error) {
+	key, args := CompanionKey, []string{"mcp"}
+	if f.Client.folder != "" {
+		args = append(args, "-C", f.Client.folder)
+	}
+	for _, e := range f.Entries {
+		switch {
+		case !slices.Equal(e.section, f.section()):
+		case e.Connects():
+			return f.update(e, launch)
+		case e.Key == key && e.Companion && !e.spec.Enabled:
+			return nil, problem(e.KeySpan, "the companion is switched off here; switch it on, or run connect with --undo first")
+		case e.Key == key && !e.Tombstone:
+			return nil, problem(e.KeySpan, "another server is called %q; rename it", key)
+		}
+	}
+	return f.write(key, f.Client.entry(nil, args, launch))
+}
+
+func (f *File) update(e *Entry, launch Launch) (*Change, error) {
+	existing := f.top.Find(e.section...).Get(e.Key)
+	words := existing.Get("args").Items()
+	if command := existing.Get("command").Items(); len(command) > 0 {
+		words = command[1:]
+	}
+	var args []string
+	for _, word := range words {
+		args = append(args, word.Text())
+	}
+	if programName(e.spec.Command) != "mcp-companion" || len(args) != len(e.spec.Args) {
+		return &Change{file: f}, nil // the user wrapped it, and knows best
+	}
+	entry := f.Client.entry(existing, args, launch)
+	var before, after any
+	if json.Unmarshal(existing.Raw(), &before) == nil && json.Unmarshal(entry, &after) == nil && reflect.DeepEqual(before, after) {
+		return &Change{file: f}, nil
+	}
+	return f.write(e.Key, entry)
+}
+
+func (f *File) write(key string, entry json.RawMessage) (*Change, error) {
+	edits, err := f.editor.SetEdits(append(slices.Clone(f.section()), key), entry)
+	return &Change{f, textfile.Merge(edits)}, err
+}
+
+// entry spells a launch in the client's dialect, on top of an existing entry, which may be nil.
+func (c *Client) entry(existing *jsonc.Node, args []string, launch Launch) json.RawMessage {
+	entry, envKey := objectOf(existing), c.keysFor(fieldEnv)[0]
+	if c.stdioType != "" {
+		entry.set("type", jsonc.Quote(c.stdioType))
+	}
+	if c.commandList {
+		entry.set("command", jsonList(append([]string{launch.Command}, args...)))
+	} else {
+		entry.set("command", jsonc.Quote(launch.Command))
+		entry.set("args", jsonList(args))
+	}
+	env := objectOf(existing.Get(envKey))
+	for _, name := range slices.Sorted(maps.Keys(launch.Env)) {
+		env.set(name, jsonc.Quote(launch.Env[name]))
+	}
+	passed := existing.Get("env_vars").Items()
+	for _, name := range launch.Pass {
+		switch {
+		case env.values[name] != nil:
+		case c.passes == passesByEnv:
+			env.set(name, jsonc.Quote(c.variables.spell(name)))
+		case c.passes == passesByEnvVars && !slices.ContainsFunc(passed, func(item *jsonc.Node) bool { return item.Text() == name }):
+			entry.set("env_vars", appendToList(entry.values["env_vars"], name))
+		}
+	}
+	if len(env.keys) > 0 {
+		entry.set(envKey, env.json())
+	}
+	return entry.json()
+}
+
+func appendToList(list json.RawMessage, item string) json.RawMessage {
+	if len(list) <= len("[]") || list[0] != '[' {
+		return jsonList([]string{item})
+	}
+	return slices.Concat(list[:len(list)-1], []byte(","), jsonc.Quote(item), []byte("]"))
+}

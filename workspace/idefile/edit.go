@@ -1,0 +1,84 @@
+package idefile
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"mcp-companion/internal/atomicfile"
+	"mcp-companion/internal/textfile"
+	"mcp-companion/server/api"
+)
+
+// TextEdit replaces a span. Its text never comes from the file, so it carries no secret.
+type TextEdit struct {
+	Span    api.Span
+	NewText string
+}
+
+// Change is an edit of a File that is not yet made. All that it does not touch stays byte for byte.
+type Change struct {
+	file  *File
+	edits []textfile.Edit
+}
+
+// Remove returns the change that takes entries out of the file.
+func (f *File) Remove(entries ...*Entry) *Change {
+	sections, keys := map[string][]string{}, map[string][]string{}
+	for _, entry := range entries {
+		id := fmt.Sprintf("%q", entry.section)
+		sections[id], keys[id] = entry.section, append(keys[id], entry.Key)
+	}
+	var edits []textfile.Edit
+	for id, section := range sections {
+		edits = append(edits, f.editor.DeleteEdits(section, keys[id]...)...)
+	}
+	return &Change{f, textfile.Merge(edits)}
+}
+
+// Edits returns the change for an editor to make, in the order of the file.
+func (c *Change) Edits() []TextEdit {
+	edits := make([]TextEdit, len(c.edits))
+	for i, edit := range c.edits {
+		edits[i] = TextEdit{c.file.text.Span(edit.Start, edit.End), edit.Text}
+	}
+	return edits
+}
+
+// Data returns the file's content after the change.
+func (c *Change) Data() []byte { return c.file.text.Apply(c.edits) }
+
+// Save makes the change on the disk, atomically, and keeps the file's mode. It refuses if the file is no longer what
+// was read, or if the result would not parse.
+func (c *Change) Save() error {
+	f, data := c.file, c.Data()
+	if _, err := f.Parse(data); err != nil {
+		return fmt.Errorf("%s is laid out in a way that cannot be edited safely; make the change by hand", f.Path)
+	}
+	if info, err := os.Stat(f.Path); err == nil && info.Mode().Perm()&0o200 == 0 {
+		return fmt.Errorf("%s is read-only; make it writable, or make the change by hand", f.Path)
+	}
+	if f.Missing {
+		if target, err := os.Readlink(f.Path); err == nil {
+			return fmt.Errorf("%s is a link to %s, which does not exist; repair or delete the link", f.Path, target)
+		}
+		if err := os.MkdirAll(filepath.Dir(f.Path), 0o700); err != nil {
+			return err
+		}
+	}
+	if err := f.Unchanged(); err != nil {
+		return err
+	}
+	return atomicfile.Write(f.Path, data, 0o600)
+}
+
+// Unchanged returns an error if the disk no longer holds what was read.
+func (f *File) Unchanged() error {
+	now, missing, err := readIfPresent(f.Path)
+	if err == nil && (missing != f.Missing || !bytes.Equal(now, f.data)) {
+		err = fmt.Errorf("%s was changed meanwhile, and is left as it is; try again", f.Path)
+	}
+	return err
+}
+

@@ -1,0 +1,152 @@
+package idefile
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"mcp-companion/internal/jsonc"
+	"mcp-companion/internal/secret"
+	"mcp-companion/server/api"
+)
+
+// Entry is one server in a file.
+type Entry struct {
+	// Key is what the file calls the server, and Name is the slug that an instance would have.
+	Key, Name string
+	// KeySpan is the key, and Span runs from there to the end of the value. A TOML table has only its key.
+	KeySpan, Span api.Span
+	// Folder is the folder of the project that the entry is for. It is empty if the entry holds everywhere.
+	Folder string
+
+	// Skip says why the entry cannot become an instance. It is empty if it can.
+	Skip string
+	// Tombstone is set for {}, and Companion for an entry that starts mcp-companion.
+	Tombstone, Companion bool
+	// Pin is the workspace that the entry names by --datamate or x-datamate-id, if any.
+	Pin string
+
+	// Rules are the hidden deny rules that stand for the entry's own tool filters. They name no instance.
+	Rules []api.Rule
+	// Approvals are the places where the entry lets tools run unasked. They never become grants.
+	Approvals []api.Span
+	// Inputs are the values that Resolve needs from the user.
+	Inputs []api.Input
+	// Variables are the variables that the entry reads, and Files the files that Resolve reads.
+	Variables []Variable
+	Files     []string
+	// CommandAt and CwdAt are where the program and the working folder are written.
+	CommandAt, CwdAt api.Span
+	Notes            []Note
+	// Unread holds the keys that no instance has a place for.
+	Unread []string
+
+	section []string
+	// A pointer, so that fmt prints no secret.
+	spec *spec
+}
+
+// Variable is a reference to the environment.
+type Variable struct {
+	Name string
+	At   api.Span
+	// Optional is set where the entry works without it.
+	Optional bool
+}
+
+// spec is the entry in the companion's terms, with its real values.
+type spec struct {
+	api.Instance
+	// envFile is a path, which may hold references.
+	envFile string
+	// pending maps the text that stands for an input or a file's content to where it comes from.
+	pending map[string]pending
+	// shareSet is set where the entry decides on Share; scoped, where it carries an instance's own fields.
+	shareSet, scoped bool
+}
+
+// Patch returns the entry as a write to the registry, with the text for inputs and files still in place. Fields that
+// a client's file cannot have are left out, and so is the scope that Folder stands for.
+func (e *Entry) Patch() api.Patch { return e.spec.patch() }
+
+func (s *spec) patch() api.Patch {
+	i := s.Instance
+	patch := api.Patch{
+		Name: i.Name, Transport: &i.Transport, Command: &i.Command, Args: list(i.Args), Cwd: &i.Cwd, URL: &i.URL,
+		Env: quoteAll(i.Env), Headers: quoteAll(i.Headers), Enabled: &i.Enabled, InheritEnv: slices.Clone(i.InheritEnv),
+		OAuth: &api.OAuth{},
+	}
+	if i.OAuth != nil {
+		*patch.OAuth = *i.OAuth
+	}
+	if s.shareSet {
+		patch.Share = &i.Share
+	}
+	if i.Description != "" {
+		patch.Description = &i.Description
+	}
+	if s.scoped {
+		patch.Workspaces, patch.Projects, patch.InheritEnv = list(i.Workspaces), list(i.Projects), list(i.InheritEnv)
+		patch.Alias, patch.Roots, patch.Description, patch.Share = &i.Alias, &i.Roots, &i.Description, &i.Share
+	}
+	return patch
+}
+
+// list copies items to a slice that is never nil, which in a Patch would keep the stored value.
+func list(items []string) []string { return append([]string{}, items...) }
+
+func quoteAll(values map[string]string) map[string]json.RawMessage {
+	quoted := make(map[string]json.RawMessage, len(values))
+	for name, value := range values {
+		quoted[name] = jsonc.Quote(value)
+	}
+	return quoted
+}
+
+// Masked returns the entry as every read shows an instance.
+func (e *Entry) Masked() api.Instance {
+	i := e.spec.Instance
+	var known secret.Masker
+	mask := func(values map[string]string) map[string]string {
+		masked := maps.Clone(values)
+		for name, value := range values {
+			if !secret.IsReference(value) || strings.Contains(value, ":-") {
+				masked[name] = api.Masked
+			}
+			if secret.IsName(name) && secret.IsLiteral(value) {
+				known.Add(value)
+			}
+		}
+		return masked
+	}
+	i.Env, i.Headers = mask(i.Env), mask(i.Headers)
+	i.Args = slices.Clone(i.Args)
+	for n, found := range secret.InArgs(i.Args) {
+		i.Args[n] = known.Mask(secret.Replace(i.Args[n], found))
+	}
+	for _, text := range []*string{&i.Command, &i.URL, &i.Cwd, &i.Description} {
+		*text = known.Mask(secret.Replace(*text, secret.InText(*text)))
+	}
+	if i.OAuth != nil && i.OAuth.ClientSecret != "" {
+		i.OAuth = &api.OAuth{ClientID: i.OAuth.ClientID, ClientSecret: api.Masked, Scopes: i.OAuth.Scopes}
+	}
+	i.Source = api.SourceFile
+	return i
+}
+
+// Reads names each variable, as $NAME, and each file that the entry reads.
+func (e *Entry) Reads() []string {
+	var reads []string
+	for _, variable := range e.Variables {
+		reads = append(reads, "$"+variable.Name)
+	}
+	slices.Sort(reads)
+	return append(slices.Compact(reads), e.Files...)
+}
+
+// Connects reports whether the entry gives its client all that the companion serves.
+func (e *Entry) Connects() bool {
+	return e.Companion && e.spec.Enabled && slices.Contains(e.spec.Args, "mcp") &&
+		!slices.ContainsFunc(e.spec.Args, func(arg string) bool { return strings.HasPrefix(arg, "--only") || strings.HasPrefix(arg, "--http") })
+}

@@ -1,0 +1,313 @@
+package idefile
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"mcp-companion/internal/jsonc"
+	"mcp-companion/server/api"
+)
+
+// reader turns one member of a section into an Entry.
+type reader struct {
+	*Entry
+	file   *File
+	client *Client
+	// fields holds the entry's keys; a key is taken out once it is read.
+	fields map[string]jsonc.Member
+}
+
+// ignoredKeys mean nothing to an instance, and need no remark.
+var ignoredKeys = strings.Fields(`$schema id name source gallery version updatedAt timeout startup_timeout_sec
+	startup_timeout_ms tool_timeout_sec required dev watchPaths settings`)
+
+func readEntry(f *File, section []string, member jsonc.Member, folder string) *Entry {
+	e := &Entry{Key: member.Key, Name: slug(member.Key), KeySpan: member.KeySpan, Span: member.KeySpan, Folder: folder, section: section}
+	e.spec = &spec{Instance: api.Instance{Name: e.Name, Transport: api.TransportStdio, Enabled: true, Share: true}}
+	end := member.Value.Span()
+	e.Span.EndLine, e.Span.EndColumn = end.EndLine, end.EndColumn
+
+	r := reader{Entry: e, file: f, client: f.Client, fields: map[string]jsonc.Member{}}
+	node := member.Value
+	if wrapped := node.Get("config"); looksLikeServer(wrapped) && !looksLikeServer(node) {
+		node = wrapped
+	}
+	members := node.Members()
+	for _, field := range members {
+		if field.Value.Kind == jsonc.Null {
+			delete(r.fields, field.Key)
+		} else {
+			r.fields[field.Key] = field
+		}
+	}
+	switch {
+	case node.Is(jsonc.Null), node.Is(jsonc.Object) && len(members) == 0:
+		e.Tombstone, e.Skip = true, "the entry is empty"
+	case !node.Is(jsonc.Object):
+		r.invalid(node, "the entry is %s; make it an object with a command or a URL", node.Kind)
+	default:
+		r.read()
+		r.noteUnread(members)
+	}
+	return e
+}
+
+func (r *reader) read() {
+	kind := r.take("type", "transport", "transportType")
+	address := r.spelled(fieldURL)
+	command := r.take("command")
+	switch transport := strings.ToLower(r.word(kind)); {
+	case command == nil && address == nil:
+		r.Skip = "it has neither a command nor a URL; its client may get it from an extension or from another file"
+	case transport == "stdio", transport == "local", transport == "" && command != nil, address == nil:
+		r.readStdio(command)
+	default:
+		r.readRemote(address, kind, transport)
+	}
+	r.readSwitches()
+	r.readFilters()
+	r.spec.Description = r.word(r.take("description"))
+	if r.client == exported {
+		r.readInstanceFields()
+	}
+	r.Pin = pin(r.spec)
+	if r.take("sandboxEnabled").Bool() && r.Skip == "" {
+		r.Skip = "it runs in its client's sandbox, which the companion does not have"
+	}
+}
+
+func (r *reader) readRemote(address, kind *jsonc.Node, transport string) {
+	s := r.spec
+	s.Transport, s.URL = api.TransportHTTP, strings.TrimSpace(r.text(address, "url"))
+	r.checkText(address, "the URL", address.Text())
+	parsed, err := url.Parse(s.URL)
+	switch strings.NewReplacer("-", "", "_", "").Replace(transport) {
+	case "http", "streamablehttp":
+	case "sse":
+		s.Transport = api.TransportSSE
+	case "", "remote":
+		if r.client.bareURLIsSSE || err == nil && strings.HasSuffix(strings.TrimSuffix(parsed.Path, "/"), "/sse") {
+			s.Transport = api.TransportSSE
+		}
+	case "ws", "websocket":
+		r.Skip = "it uses WebSocket; the companion speaks stdio, HTTP and SSE"
+	default:
+		r.invalid(kind, `this "type" is unknown; write stdio, http or sse`)
+	}
+	if err == nil && slices.Contains([]string{"unix", "pipe", "ws", "wss"}, parsed.Scheme) {
+		r.Skip = "its URL is " + parsed.Scheme + "://; the companion dials only http:// and https://"
+	}
+	s.Headers = r.values(r.spelled(fieldHeaders), "headers")
+	r.readHeaderVariables()
+	r.readOAuth()
+	if helper := r.take("headersHelper"); helper != nil {
+		r.remark(helper, `"headersHelper" is never run; give the headers with `+"`mcp-companion edit %s --header`", r.Name)
+	}
+}
+
+// readHeaderVariables reads Codex's way to name a variable.
+func (r *reader) readHeaderVariables() {
+	set := func(header, prefix string, name *jsonc.Node) {
+		if r.spec.Headers == nil {
+			r.spec.Headers = map[string]string{}
+		}
+		r.spec.Headers[header] = prefix + "${env:" + name.Text() + "}"
+		r.Variables = append(r.Variables, Variable{Name: name.Text(), At: name.Span()})
+	}
+	variable := func(header, prefix string, name *jsonc.Node) {
+		if name.Is(jsonc.String) && isVariableName(name.Text()) && !r.checkText(name, header, name.Text()) {
+			set(header, prefix, name)
+		} else {
+			r.invalid(name, "this must be the name of a variable, not its value")
+		}
+	}
+	for _, member := range r.take("env_http_headers").Members() {
+		variable(member.Key, "", member.Value)
+	}
+	if name := r.take("bearer_token_env_var"); name != nil {
+		variable("Authorization", "Bearer ", name)
+	}
+}
+
+func (r *reader) readOAuth() {
+	node := r.take("oauth", "auth")
+	first := func(keys ...string) *jsonc.Node {
+		for _, key := range keys {
+			if value := node.Get(key); value != nil {
+				return value
+			}
+		}
+		return nil
+	}
+	clientSecret := first("clientSecret", "CLIENT_SECRET", "client_secret")
+	oauth := api.OAuth{
+		ClientID:     r.text(first("clientId", "CLIENT_ID", "client_id"), "clientId"),
+		ClientSecret: r.text(clientSecret, "clientSecret"),
+	}
+	r.checkNamed(clientSecret, "clientSecret")
+	for _, scopes := range r.words(first("scopes", "scope")) {
+		oauth.Scopes = append(oauth.Scopes, strings.Fields(scopes)...)
+	}
+	if oauth.ClientID != "" || oauth.ClientSecret != "" || len(oauth.Scopes) > 0 {
+		r.spec.OAuth = &oauth
+	}
+}
+
+func (r *reader) readSwitches() {
+	for _, key := range []string{"enabled", "disabled"} {
+		node := r.take(key)
+		switch value := strings.ToLower(node.Text()); {
+		case node == nil:
+		case value != "true" && value != "false":
+			r.invalid(node, "%q must be true or false", key)
+		case (value == "true") != (key == "enabled"):
+			r.spec.Enabled = false
+		}
+	}
+}
+
+func (r *reader) readFilters() {
+	deny := func(node *jsonc.Node, tool string, except []string) {
+		r.Rules = append(r.Rules, api.Rule{Action: api.Deny, Tool: tool, Except: except, Hidden: true, At: node.Span()})
+	}
+	for _, key := range []string{"disabledTools", "excludeTools", "disabled_tools"} {
+		node := r.take(key)
+		for _, tool := range r.words(node) {
+			deny(node, tool, nil)
+		}
+	}
+	for _, key := range []string{"includeTools", "enabledTools", "enabled_tools", "allowedTools", "tools"} {
+		node := r.take(key)
+		if key == "tools" && node.Is(jsonc.Object) { // Codex: a table of settings for each tool
+			for _, tool := range node.Members() {
+				if tool.Value.Get("enabled").Text() == "false" {
+					deny(tool.Value, tool.Key, nil)
+				} else {
+					r.Approvals = append(r.Approvals, tool.KeySpan)
+				}
+			}
+			continue
+		}
+		tools := r.words(node)
+		for i := range tools {
+			tools[i], _, _ = strings.Cut(tools[i], "(")
+		}
+		if node != nil && !slices.Contains(tools, "*") {
+			deny(node, "*", tools)
+		}
+	}
+	for _, key := range []string{"alwaysAllow", "autoApprove", "trust"} {
+		if node := r.take(key); node.Bool() || len(node.Items()) > 0 {
+			r.Approvals = append(r.Approvals, node.Span())
+			r.remark(node, "%q is not taken over; grant a tool with `mcp-companion allow %s TOOL`", key, r.Name)
+		}
+	}
+}
+
+func (r *reader) readInstanceFields() {
+	s := r.spec
+	s.scoped = true
+	s.Workspaces, s.Projects, s.Alias = r.words(r.take("workspaces")), r.words(r.take("projects")), r.word(r.take("alias"))
+	s.Share, s.Roots = r.take("share").Text() != "false", r.take("roots").Bool()
+	inherit := r.take("inheritEnv")
+	for _, name := range r.words(inherit) {
+		r.inherit(name, inherit)
+	}
+}
+
+func (r *reader) noteUnread(members []jsonc.Member) {
+	for _, member := range members {
+		if _, unread := r.fields[member.Key]; unread && r.Skip == "" && !slices.Contains(ignoredKeys, member.Key) {
+			delete(r.fields, member.Key)
+			r.Unread = append(r.Unread, member.Key)
+		}
+	}
+}
+
+// take returns the value of the first of keys that the entry has, and counts that key as read.
+func (r *reader) take(keys ...string) *jsonc.Node {
+	for _, key := range keys {
+		if member, ok := r.fields[key]; ok {
+			delete(r.fields, key)
+			return member.Value
+		}
+	}
+	return nil
+}
+
+// spelled reads a field under the client's own key or, with a warning, under another client's.
+func (r *reader) spelled(f field) *jsonc.Node {
+	own := r.client.keysFor(f)
+	value := r.take(own...)
+	for _, key := range knownSpellings[f] {
+		member, ok := r.fields[key]
+		if !ok || slices.Contains(own, key) {
+			continue
+		}
+		n := note(api.NoteSpelling, api.SeverityWarning, member.KeySpan, "%s does not read %q; the key is %q", r.client.Name, key, own[0])
+		if value == nil {
+			value, n.Fix = r.take(key), r.file.rename(member, own[0])
+		}
+		r.Notes = append(r.Notes, n)
+	}
+	return value
+}
+
+// word reads a value in which no variable is expanded.
+func (r *reader) word(node *jsonc.Node) string {
+	if node.Is(jsonc.Object) || node.Is(jsonc.Array) {
+		r.invalid(node, "this is %s; it must be a string", node.Kind)
+	}
+	return node.Text()
+}
+
+// words reads a list of words. One word stands for a list of it.
+func (r *reader) words(node *jsonc.Node) []string {
+	items := node.Items()
+	if node.Is(jsonc.String) {
+		items = append(items, node)
+	} else if node != nil && !node.Is(jsonc.Array) {
+		r.invalid(node, "this is %s; it must be a list of strings", node.Kind)
+	}
+	var words []string
+	for _, item := range items {
+		if word := r.word(item); word != "" {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+// values reads env or headers. Null and empty values are left out, since the registry keeps neither.
+func (r *reader) values(node *jsonc.Node, key string) map[string]string {
+	if node != nil && !node.Is(jsonc.Object) && (!node.Is(jsonc.Array) || len(node.Items()) > 0) {
+		r.invalid(node, "%q is %s; make it an object of names and values", key, node.Kind)
+	}
+	var values map[string]string
+	for _, member := range lastOfEach(node.Members()) {
+		if value := r.text(member.Value, key); value != "" {
+			if values == nil {
+				values = map[string]string{}
+			}
+			values[member.Key] = value
+			r.checkNamed(member.Value, member.Key)
+		} else if member.Value.Is(jsonc.String) {
+			r.remark(member.Value, "%s is empty, and is left unset", member.Key)
+		}
+	}
+	return values
+}
+
+// invalid reports a fault that keeps the entry from becoming an instance.
+func (r *reader) invalid(node *jsonc.Node, format string, args ...any) {
+	n := note(api.NoteInvalid, api.SeverityError, node.Span(), format, args...)
+	r.Notes = append(r.Notes, n)
+	if r.Skip == "" {
+		r.Skip = n.Error()
+	}
+}
+
+func (r *reader) remark(node *jsonc.Node, format string, args ...any) {
+	r.Notes = append(r.Notes, note(api.NoteImport, api.SeverityInfo, node.Span(), format, args...))
+}

@@ -1,0 +1,172 @@
+package idefile
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/joho/godotenv"
+
+	"mcp-companion/internal/environ"
+	"mcp-companion/internal/textfile"
+	"mcp-companion/server/api"
+)
+
+// maxValueFile bounds a file that holds variables or one value.
+const maxValueFile = 256 << 10
+
+// pending is where a value comes from that the file does not hold: the user, or another file.
+type pending struct {
+	input *api.Input
+	file  string
+}
+
+// await leaves a reference in place for Resolve.
+func (r *reader) await(written string, p pending) string {
+	if _, known := r.spec.pending[written]; known {
+		return written
+	}
+	if r.spec.pending == nil {
+		r.spec.pending = map[string]pending{}
+	}
+	r.spec.pending[written] = p
+	if p.input != nil {
+		r.Inputs = append(r.Inputs, *p.input)
+	} else {
+		r.Files = append(r.Files, p.file)
+	}
+	return written
+}
+
+// Resolve is Patch with the content of Files, and with the answers to Inputs by id. An input with no answer stays as
+// it is written.
+func (e *Entry) Resolve(env environ.Env, answers map[string]string) (api.Patch, error) {
+	var pairs []string
+	for written, p := range e.spec.pending {
+		if p.input == nil {
+			content, err := readValueFile(p.file, env)
+			if err != nil {
+				return api.Patch{}, err
+			}
+			pairs = append(pairs, written, string(bytes.TrimSpace(content)))
+		} else if answer, ok := answers[p.input.ID]; ok {
+			pairs = append(pairs, written, answer)
+		}
+	}
+	s := e.spec.mapped(strings.NewReplacer(pairs...).Replace)
+	if s.envFile != "" {
+		variables, err := readEnvFile(s.envFile, env)
+		if err != nil {
+			return api.Patch{}, err
+		}
+		maps.Copy(variables, s.Env)
+		s.Env = variables
+		s.InheritEnv = slices.DeleteFunc(slices.Clone(s.InheritEnv), func(name string) bool { return variables[name] != "" })
+	}
+	return s.patch(), nil
+}
+
+// Answers returns the inputs that would make the entry launch as stored does, so that none is asked for twice. It
+// proposes; whether the two are then the same is for the caller to check.
+func (e *Entry) Answers(stored api.Instance) map[string]string {
+	answers := map[string]string{}
+	match := func(written, actual string) {
+		var ids []string
+		pattern, done := "(?s)^", 0
+		for _, at := range anyReference.FindAllStringIndex(written, maxLocated) {
+			if p := e.spec.pending[written[at[0]:at[1]]]; p.input != nil {
+				ids, pattern, done = append(ids, p.input.ID), pattern+regexp.QuoteMeta(written[done:at[0]])+"(.+)", at[1]
+			}
+		}
+		if len(ids) == 0 {
+			return
+		}
+		if compiled, err := regexp.Compile(pattern + regexp.QuoteMeta(written[done:]) + "$"); err == nil {
+			for i, value := range compiled.FindStringSubmatch(actual) {
+				if i > 0 {
+					answers[ids[i-1]] = value
+				}
+			}
+		}
+	}
+	s := e.spec
+	match(s.Command, stored.Command)
+	match(s.URL, stored.URL)
+	match(s.Cwd, stored.Cwd)
+	for i := range min(len(s.Args), len(stored.Args)) {
+		match(s.Args[i], stored.Args[i])
+	}
+	for name, value := range s.Env {
+		match(value, stored.Env[name])
+	}
+	for name, value := range s.Headers {
+		match(value, stored.Headers[name])
+	}
+	if s.OAuth != nil && stored.OAuth != nil {
+		match(s.OAuth.ClientID, stored.OAuth.ClientID)
+		match(s.OAuth.ClientSecret, stored.OAuth.ClientSecret)
+	}
+	return answers
+}
+
+// mapped returns a copy in which every value that may hold a reference has gone through change.
+func (s *spec) mapped(change func(string) string) *spec {
+	c := *s
+	c.Command, c.URL, c.Cwd, c.envFile = change(s.Command), change(s.URL), change(s.Cwd), change(s.envFile)
+	c.Args, c.Env, c.Headers = slices.Clone(s.Args), maps.Clone(s.Env), maps.Clone(s.Headers)
+	for i, arg := range c.Args {
+		c.Args[i] = change(arg)
+	}
+	for _, values := range []map[string]string{c.Env, c.Headers} {
+		for name, value := range values {
+			values[name] = change(value)
+		}
+	}
+	if s.OAuth != nil {
+		c.OAuth = &api.OAuth{ClientID: change(s.OAuth.ClientID), ClientSecret: change(s.OAuth.ClientSecret), Scopes: s.OAuth.Scopes}
+	}
+	return &c
+}
+
+func readValueFile(name string, env environ.Env) ([]byte, error) {
+	path, err := environ.Expand(name, environ.Variables{Env: env})
+	if err != nil {
+		return nil, err
+	}
+	data, missing, err := readIfPresent(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case missing:
+		return nil, fmt.Errorf("it reads %s, which does not exist; create that file or correct the entry", name)
+	case len(data) > maxValueFile:
+		return nil, fmt.Errorf("it reads %s, which is larger than the limit of %d KiB", name, maxValueFile>>10)
+	}
+	text, err := textfile.Decode(path, data)
+	if err != nil {
+		return nil, err
+	}
+	return text.Text, nil
+}
+
+func readEnvFile(name string, env environ.Env) (map[string]string, error) {
+	text, err := readValueFile(name, env)
+	if err != nil {
+		return nil, err
+	}
+	// Editors take a $ as it is. godotenv would expand it, and so cut a password short.
+	const dollar = "\ue000"
+	variables, err := godotenv.Unmarshal(strings.ReplaceAll(string(text), "$", dollar) + "\n")
+	if err != nil { // its message quotes the file
+		return nil, fmt.Errorf("%s has a line that is not NAME=value, or a quote that is not closed; correct it", name)
+	}
+	for key, value := range variables {
+		if variables[key] = strings.ReplaceAll(value, dollar, "$"); value == "" || key == "" {
+			delete(variables, key)
+		}
+	}
+	return variables, nil
+}
