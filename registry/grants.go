@@ -1,0 +1,89 @@
+package registry
+
+import (
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	"mcp-companion/server/api"
+)
+
+// Grant is a stored grant or deny rule.
+type Grant struct {
+	api.Grant
+	// Scope narrows it further, in a way that only its maker knows. It is stored in the clear.
+	Scope string `json:"scope,omitempty"`
+	// Digest identifies the definition of the tool that was granted.
+	Digest string `json:"digest,omitempty"`
+}
+
+func (g Grant) key() string { return join(g.Instance, g.Tool, g.ID) }
+
+func (g Grant) sameTarget(other Grant) bool {
+	return g.Instance == other.Instance && g.Tool == other.Tool && g.Project == other.Project &&
+		g.Workspace == other.Workspace && slices.Equal(g.Except, other.Except)
+}
+
+// Grants returns every grant and deny rule, by instance and then tool.
+func (s *Snapshot) Grants() []Grant { return s.grants }
+
+// GrantsOf returns the grants and deny rules of one instance, by tool.
+func (s *Snapshot) GrantsOf(instance string) []Grant {
+	from := sort.Search(len(s.grants), func(i int) bool { return s.grants[i].Instance >= instance })
+	to := sort.Search(len(s.grants), func(i int) bool { return s.grants[i].Instance > instance })
+	return s.grants[from:to:to]
+}
+
+func readGrants(t *tx, prefix string) []Grant {
+	var grants []Grant
+	for _, value := range t.scan(bucketGrants, prefix) {
+		grants = append(grants, decode[Grant](t, value))
+	}
+	return grants
+}
+
+// AddGrant stores a grant or a deny rule, and returns it with its ID and time. Adding it again changes only its Digest
+// and Hidden. It replaces a decision to the contrary on the same instance, tool, project and workspace.
+func (r *Registry) AddGrant(grant Grant) (stored Grant, err error) {
+	err = r.update(func(t *tx) (err error) {
+		stored, err = putGrant(t, grant)
+		return err
+	})
+	return stored, err
+}
+
+func putGrant(t *tx, g Grant) (Grant, error) {
+	const idLength, maxTarget = 10, 4096
+	switch target := g.Instance + g.Tool; {
+	case g.Action != api.Allow && g.Action != api.Deny:
+		return g, api.Invalid("only allow and deny can be stored; write an ask rule in config.json")
+	case g.Instance == "" || g.Tool == "":
+		return g, api.Invalid("instance and tool are required; '*' stands for every tool")
+	case len(target) > maxTarget || strings.Contains(target, "\x00"):
+		return g, api.Invalid("instance and tool must be names of under %d bytes, with no NUL character", maxTarget)
+	}
+	g.ID = shortHash(append([]string{string(g.Action), g.Instance, g.Tool, g.Project, g.Workspace, g.Scope}, g.Except...)...)[:idLength]
+	g.Created, g.Lapsed = time.Now().UTC().Truncate(time.Second), false
+	for _, other := range readGrants(t, join(g.Instance, g.Tool, "")) {
+		if other.ID == g.ID {
+			g.Created = other.Created
+		} else if other.Action != g.Action && other.sameTarget(g) {
+			t.remove(bucketGrants, other.key())
+		}
+	}
+	t.put(bucketGrants, g.key(), encode(g))
+	return g, nil
+}
+
+// Revoke removes the grant or deny rule with that ID, and reports whether it existed.
+func (r *Registry) Revoke(id string) (existed bool, err error) {
+	err = r.amend(func(t *tx) error {
+		grants := readGrants(t, "")
+		if i := slices.IndexFunc(grants, func(g Grant) bool { return g.ID == id }); i >= 0 {
+			existed = t.remove(bucketGrants, grants[i].key())
+		}
+		return nil
+	})
+	return existed && err == nil, err
+}

@@ -1,0 +1,106 @@
+package registry
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"mcp-companion/server/api"
+)
+
+// Entry is an instance from another tool's file. Its patch is the whole instance: a field left out has its default.
+//
+// A mask in it keeps the stored secret only where the launch is identical to the stored one. Anywhere else the
+// instance is saved without that secret, and lists it in MissingSecrets.
+type Entry struct {
+	Patch api.Patch
+	// Replace allows it to overwrite a different instance of the same name.
+	Replace bool
+	// Rules are the deny rules that it comes with. Their Instance and Action are filled in.
+	Rules []Grant
+}
+
+// Comparison says how an entry stands to the registry.
+type Comparison int
+
+// The comparisons.
+const (
+	Absent    Comparison = iota // no instance has its name
+	Same                        // the stored instance has its launch, though perhaps other settings
+	Different                   // the stored instance has another launch
+)
+
+// Compare checks an entry's patch as Import would, and returns the instance that Import would save.
+func (s *Snapshot) Compare(patch api.Patch) (Comparison, *Instance, error) {
+	var stored *definition
+	if in := s.Instance(patch.Name); in != nil {
+		stored = in.plain()
+	}
+	comparison, d, err := compare(patch, stored)
+	if err != nil {
+		return comparison, nil, err
+	}
+	return comparison, newInstance(d, ""), nil
+}
+
+func compare(patch api.Patch, stored *definition) (Comparison, *definition, error) {
+	if stored != nil && errors.Is(stored.keyErr, ErrKeyUnavailable) {
+		return Different, nil, stored.keyErr
+	}
+	if stored != nil {
+		if d, err := apply(patch, stored, true, false); err == nil && d.sameLaunch(stored) {
+			return Same, d, nil
+		}
+	}
+	d, err := apply(patch, nil, true, true)
+	if stored == nil {
+		return Absent, d, err
+	}
+	return Different, d, err
+}
+
+// Import saves all entries or none, and returns their instances in the same order. Without Replace, an instance that
+// is the Same stays as it is and only gains the rules, and one that is Different is an error.
+func (r *Registry) Import(entries []Entry) ([]*Instance, error) {
+	if len(entries) == 0 {
+		return nil, nil
+	}
+	saved := make([]*Instance, len(entries))
+	err := r.updateSecrets(func(t *tx) (err error) {
+		for i, entry := range entries {
+			saved[i], err = r.importEntry(t, entry)
+			if refusal, ok := errors.AsType[*api.Error](err); ok {
+				return &api.Error{Code: refusal.Code, Message: fmt.Sprintf("nothing was imported, because of '%s': %s", entry.Patch.Name, err)}
+			} else if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return saved, nil
+}
+
+func (r *Registry) importEntry(t *tx, entry Entry) (*Instance, error) {
+	name := entry.Patch.Name
+	stored, err := r.definition(t, name)
+	if err != nil {
+		return nil, err
+	}
+	comparison, d, err := compare(entry.Patch, stored)
+	if err = cmp.Or(err, checkMode(name, api.WriteCreate, comparison == Different && !entry.Replace)); err != nil {
+		return nil, err
+	}
+	for _, rule := range entry.Rules {
+		rule.Instance, rule.Action = name, api.Deny
+		if _, err := putGrant(t, rule); err != nil {
+			return nil, err
+		}
+	}
+	if comparison == Same && !entry.Replace {
+		return newInstance(stored, ""), nil
+	}
+	return r.save(t, d, stored)
+}

@@ -1,0 +1,124 @@
+package registry
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"mcp-companion/internal/secret"
+	"mcp-companion/server/api"
+)
+
+// Instance is a stored instance, as written: references are not resolved. It must not be changed.
+type Instance struct {
+	Name, Alias, Transport, Cwd      string
+	Enabled, Share, Roots            bool
+	Workspaces, Projects, InheritEnv []string
+
+	Command, URL secret.Value
+	Args         []secret.Value
+	Env, Headers map[string]secret.Value
+
+	// The OAuth client, if it was registered by hand, and the scopes to ask for.
+	ClientID     string
+	ClientSecret secret.Value
+	Scopes       []string
+
+	// Legacy says that Headers are stored as env, until the instance is saved again.
+	Legacy bool
+
+	// stored is the record that it was read from.
+	stored  string
+	missing []string
+	keyErr  error
+	// Functions, so that no printer can reach the values behind them.
+	plain  func() *definition
+	masked func() values
+}
+
+func newInstance(d *definition, stored string) *Instance {
+	wrap := func(plain map[string]string) map[string]secret.Value {
+		if len(plain) == 0 {
+			return nil
+		}
+		wrapped := make(map[string]secret.Value, len(plain))
+		for name, value := range plain {
+			wrapped[name] = secret.New(value)
+		}
+		return wrapped
+	}
+	in := &Instance{
+		Name: d.Name, Alias: d.Alias, Transport: d.Transport, Cwd: d.Cwd, Enabled: d.Enabled, Share: d.Share, Roots: d.Roots,
+		Workspaces: d.Workspaces, Projects: d.Projects, InheritEnv: d.InheritEnv,
+		Command: secret.New(d.Command), URL: secret.New(d.URL), Env: wrap(d.Env), Headers: wrap(d.Headers),
+		ClientID: d.ClientID, ClientSecret: secret.New(d.ClientSecret), Scopes: d.Scopes, Legacy: d.legacy,
+		stored: stored, missing: d.missing(), keyErr: d.keyErr,
+		plain: func() *definition { return d }, masked: sync.OnceValue(d.masked),
+	}
+	for _, arg := range d.Args {
+		in.Args = append(in.Args, secret.New(arg))
+	}
+	return in
+}
+
+// Err says why the instance must not be started, and what to do: its secrets are out of reach or missing.
+func (in *Instance) Err() error {
+	switch {
+	case len(in.missing) == 0:
+		return nil
+	case errors.Is(in.keyErr, ErrKeyUnavailable):
+		return in.keyErr
+	}
+	next := fmt.Sprintf("enter %s again with `mcp-companion edit %s`", strings.Join(in.missing, ", "), in.Name)
+	if in.keyErr != nil {
+		return fmt.Errorf("%w; %s", in.keyErr, next)
+	}
+	return fmt.Errorf("MCP instance '%s' was saved without its secrets; %s", in.Name, next)
+}
+
+// Masked returns the instance as every read shows it, less its toolsCache and state.
+func (in *Instance) Masked() api.Instance {
+	view := in.view(in.masked())
+	if !errors.Is(in.keyErr, ErrKeyUnavailable) {
+		view.MissingSecrets = slices.Clone(in.missing)
+	}
+	return view
+}
+
+// Reveal returns the instance with its real values. It is for eject alone.
+func (in *Instance) Reveal() api.Instance {
+	view := in.view(in.plain().values)
+	view.MissingSecrets = slices.Clone(in.missing)
+	return view
+}
+
+func (in *Instance) view(v values) api.Instance {
+	v = v.mapAll(slices.Clone, func(value string) string { return value })
+	view := api.Instance{
+		Name: in.Name, Transport: in.Transport, Command: v.Command, Args: v.Args, Cwd: in.Cwd, URL: v.URL,
+		Env: v.Env, Headers: v.Headers, Description: in.plain().Description, Enabled: in.Enabled,
+		Workspaces: slices.Clone(in.Workspaces), Projects: slices.Clone(in.Projects), Alias: in.Alias,
+		InheritEnv: slices.Clone(in.InheritEnv), Share: in.Share, Roots: in.Roots, Source: api.SourceRegistry,
+	}
+	if in.ClientID != "" || v.ClientSecret != "" || len(in.Scopes) > 0 {
+		view.OAuth = &api.OAuth{ClientID: in.ClientID, ClientSecret: v.ClientSecret, Scopes: slices.Clone(in.Scopes)}
+	}
+	return view
+}
+
+// Conceal makes every secret of the instance known to masker.
+func (in *Instance) Conceal(masker *secret.Masker) {
+	in.plain().mapAll(func(texts []string) []string {
+		for _, p := range piecesOf(texts) {
+			masker.Add(p.text)
+		}
+		return texts
+	}, func(value string) string {
+		if secret.IsLiteral(value) && !hasMask(value) {
+			masker.Add(value)
+		}
+		return ""
+	})
+}

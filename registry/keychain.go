@@ -1,0 +1,61 @@
+package registry
+
+import (
+	"errors"
+	"io/fs"
+
+	oskeyring "github.com/zalando/go-keyring"
+
+	"mcp-companion/internal/environ"
+)
+
+const keychainService = "mcp-companion"
+
+// errNoKeychain reports a machine that has no keychain, as against one that is locked.
+var errNoKeychain = errors.New("there is no keychain in this session")
+
+// keychain holds keys by id. Its calls may block for as long as a prompt is open. Values must be comparable.
+type keychain interface {
+	// get gives fs.ErrNotExist only when the keychain is open and has no such key.
+	get(id string) (string, error)
+	set(id, text string) error
+	reachedFrom(env environ.Env) keychain
+}
+
+// systemKeychain is the Secret Service, the macOS keychain or the Windows credential manager.
+type systemKeychain struct {
+	// bus is the address of the D-Bus session, and runtimeDir where to look for one that has none.
+	bus, runtimeDir string
+}
+
+func (s systemKeychain) reachedFrom(env environ.Env) keychain {
+	if bus := env.Get("DBUS_SESSION_BUS_ADDRESS"); bus != "" {
+		s.bus = bus
+	}
+	if dir := env.Get("XDG_RUNTIME_DIR"); dir != "" {
+		s.runtimeDir = dir
+	}
+	return s
+}
+
+func (s systemKeychain) get(id string) (string, error) {
+	if err := s.connect(true); err != nil {
+		return "", err
+	}
+	text, err := oskeyring.Get(keychainService, id)
+	if errors.Is(err, oskeyring.ErrNotFound) {
+		return "", fs.ErrNotExist
+	}
+	return text, err
+}
+
+func (s systemKeychain) set(id, text string) error {
+	if err := s.connect(false); err != nil {
+		return err
+	}
+	err := oskeyring.Set(keychainService, id, text)
+	if errors.Is(err, oskeyring.ErrUnsupportedPlatform) || meansNoKeychain(err) {
+		return errNoKeychain
+	}
+	return err
+}

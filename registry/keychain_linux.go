@@ -1,0 +1,57 @@
+package registry
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/godbus/dbus/v5"
+)
+
+// session is the one connection that go-keyring shares across the process.
+var session struct {
+	sync.Mutex
+	address string
+	conn    *dbus.Conn
+}
+
+// connect points go-keyring at the stream's bus. It reads the address only from the process's environment, and with
+// none it would launch a bus of its own. With guess, systemd's usual place is tried for a stream that was stripped
+// of its variables.
+func (s systemKeychain) connect(guess bool) error {
+	address, dir := s.bus, s.runtimeDir
+	if dir == "" && guess {
+		dir = fmt.Sprintf("/run/user/%d", os.Getuid())
+	}
+	if socket := filepath.Join(dir, "bus"); address == "" && dir != "" && markOf(socket).info != nil {
+		address = "unix:path=" + dbus.EscapeBusAddressValue(socket)
+	}
+	if address == "" || strings.HasPrefix(address, "autolaunch:") {
+		return errNoKeychain
+	}
+	session.Lock()
+	defer session.Unlock()
+	if session.conn != nil && session.address != address {
+		_ = session.conn.Close()
+	}
+	if err := os.Setenv("DBUS_SESSION_BUS_ADDRESS", address); err != nil {
+		return err
+	}
+	conn, err := dbus.SessionBus()
+	if err != nil {
+		return errNoKeychain
+	}
+	session.address, session.conn = address, conn
+	return nil
+}
+
+// meansNoKeychain knows the answers of a bus with no Secret Service, and of a service with no collection.
+func meansNoKeychain(err error) bool {
+	answer, ok := errors.AsType[dbus.Error](err)
+	kind := answer.Name[strings.LastIndexByte(answer.Name, '.')+1:]
+	return ok && slices.Contains([]string{"ServiceUnknown", "NameHasNoOwner", "UnknownMethod", "UnknownObject", "NoSuchObject"}, kind)
+}

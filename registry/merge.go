@@ -1,0 +1,238 @@
+package registry
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mcp-companion/internal/rawjson"
+	"mcp-companion/server/api"
+)
+
+// merge applies a patch to a stored definition.
+type merge struct {
+	patch api.Patch
+	// stored is what masks refer to, and base what a field that is left out keeps. Neither is nil.
+	stored, base *definition
+	// lenient keeps a mask that has no stored value, as a missing secret, where it would else be an error.
+	lenient bool
+
+	// carried names the stored secrets that the result holds without their having been sent.
+	carried []string
+	err     error
+}
+
+func blank() *definition { return &definition{settings: settings{Enabled: true, Share: true}} }
+
+// apply returns the valid definition that patch makes of stored, which is nil for a new instance.
+func apply(patch api.Patch, stored *definition, replace, lenient bool) (*definition, error) {
+	m := merge{patch: patch, stored: cmp.Or(stored, blank()), base: blank(), lenient: lenient}
+	if !replace {
+		m.base = m.stored
+	}
+	d := &definition{settings: m.settings()}
+	d.values = m.values(&d.settings)
+	if m.err != nil {
+		return nil, m.err
+	}
+	d.legacy = d.readEnvAsHeaders() && stored == nil
+	if err := d.validate(); err != nil {
+		return nil, err
+	}
+	if stored != nil && len(m.carried) > 0 && moved(stored, d) {
+		slices.Sort(m.carried)
+		return nil, api.Invalid("the stored secrets of '%s' do not follow it to another origin, or between stdio and remote; "+
+			"send again or clear: %s", d.Name, strings.Join(m.carried, ", "))
+	}
+	return d, nil
+}
+
+func (m *merge) refuse(format string, args ...any) {
+	m.err = cmp.Or(m.err, api.Invalid(format, args...))
+}
+
+func or[T any](sent *T, kept T) T {
+	if sent == nil {
+		return kept
+	}
+	return *sent
+}
+
+// orList drops empty and repeated items of a list that was sent.
+func orList(sent, kept []string, clean func(string) string) []string {
+	if sent == nil {
+		return kept
+	}
+	var list []string
+	seen := map[string]bool{"": true}
+	for _, item := range sent {
+		if item != "" {
+			item = clean(item)
+		}
+		if !seen[item] {
+			list, seen[item] = append(list, item), true
+		}
+	}
+	return list
+}
+
+func (m *merge) settings() settings {
+	p, s := m.patch, m.base.settings
+	s.Name, s.Transport = p.Name, m.transport()
+	s.Cwd, s.Description, s.Alias = or(p.Cwd, s.Cwd), or(p.Description, s.Description), or(p.Alias, s.Alias)
+	s.Enabled, s.Share, s.Roots = or(p.Enabled, s.Enabled), or(p.Share, s.Share), or(p.Roots, s.Roots)
+	s.Workspaces = orList(p.Workspaces, s.Workspaces, strings.TrimSpace)
+	s.Projects = orList(p.Projects, s.Projects, filepath.Clean)
+	s.InheritEnv = orList(p.InheritEnv, s.InheritEnv, strings.TrimSpace)
+	if p.OAuth != nil {
+		s.ClientID, s.Scopes = p.OAuth.ClientID, orList(p.OAuth.Scopes, nil, strings.TrimSpace)
+	}
+	return s
+}
+
+func (m *merge) transport() string {
+	sent, kept := or(m.patch.Transport, ""), m.base.Transport
+	command, url := or(m.patch.Command, "") != "", or(m.patch.URL, "") != ""
+	switch {
+	case sent != "":
+		return sent
+	case kept == "" && url && !command:
+		return api.TransportHTTP
+	case kept == api.TransportStdio && url && !command:
+		m.refuse("'%s' is a stdio instance, which uses no url; to make it remote, also set transport to http or sse", m.patch.Name)
+	case kept != "" && kept != api.TransportStdio && command && !url:
+		m.refuse("'%s' is a remote instance, which uses no command; to run it locally, also set transport to stdio", m.patch.Name)
+	}
+	return cmp.Or(kept, api.TransportStdio)
+}
+
+func (m *merge) values(s *settings) values {
+	p, stored, base := m.patch, m.stored, m.base
+	if stored.legacy && s.remote() && len(p.Headers) == 0 && len(p.Env) > 0 {
+		p.Env, p.Headers = nil, p.Env
+	}
+	v := values{
+		Command: m.text("command", p.Command, stored.Command, base.Command),
+		Args:    m.texts("args", slices.DeleteFunc(slices.Clone(p.Args), func(arg string) bool { return arg == "" }), stored.Args, base.Args),
+		URL:     m.text("url", p.URL, stored.URL, base.URL),
+		Env:     m.table("env", p.Env, stored.Env, base.Env),
+		Headers: m.table("headers", p.Headers, stored.Headers, base.Headers),
+	}
+	if p.OAuth == nil {
+		v.ClientSecret = m.carry("oauth.clientSecret", base.ClientSecret)
+	} else {
+		v.ClientSecret = m.whole("oauth.clientSecret", p.OAuth.ClientSecret, stored.ClientSecret)
+	}
+	// What only the former kind of transport used goes with it.
+	switch switched := base.Transport != "" && base.remote() != s.remote(); {
+	case switched && s.remote():
+		v.Command, v.Args, s.Cwd = "", nil, ""
+	case switched:
+		v.URL = ""
+	}
+	return v
+}
+
+func (m *merge) carry(field, value string) string {
+	if value != "" && value != api.Masked {
+		m.carried = append(m.carried, field)
+	}
+	return value
+}
+
+func (m *merge) text(field string, sent *string, stored, kept string) string {
+	var texts []string
+	if sent != nil {
+		texts = []string{strings.TrimSpace(*sent)}
+		if texts[0] == api.Masked && stored != "" {
+			texts, kept = nil, stored
+		}
+	}
+	return m.texts(field, texts, []string{stored}, []string{kept})[0]
+}
+
+// texts merges a field in which secrets are masked in place.
+func (m *merge) texts(field string, sent, stored, kept []string) []string {
+	if sent != nil && !slices.ContainsFunc(sent, hasMask) {
+		return sent
+	}
+	if sent != nil {
+		var unmatched string
+		if kept, unmatched = restoreInPlace(sent, stored); unmatched != "" && !m.lenient {
+			m.refuse("%s holds %s for the %s, but no such secret is stored; send the real value", field, api.Masked, unmatched)
+		}
+	}
+	if !slices.Equal(kept, sent) && !slices.Equal(kept, maskInPlace(kept)) {
+		m.carried = append(m.carried, field)
+	}
+	return kept
+}
+
+// whole merges a value that is masked as a whole.
+func (m *merge) whole(field, sent, stored string) string {
+	switch {
+	case !hasMask(sent):
+		return sent
+	case sent == api.Masked && stored != "":
+		return m.carry(field, stored)
+	case !m.lenient:
+		m.refuse("%s has no stored value for %s to keep; send the real value, or \"\" to remove it", field, api.Masked)
+	}
+	return api.Masked
+}
+
+func (m *merge) table(field string, sent map[string]json.RawMessage, stored, kept map[string]string) map[string]string {
+	if sent == nil {
+		for name, value := range kept {
+			m.carry(field+"."+name, value)
+		}
+		return kept
+	}
+	table := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(sent)) {
+		text, ok := scalarText(sent[name])
+		if !ok {
+			m.refuse("%s.%s must be a string, a number, a boolean or null", field, name)
+		}
+		known := stored[name]
+		if known == "" && field == "headers" && text == api.Masked {
+			known = lookUpFolded(stored, name)
+		}
+		if value := m.whole(field+"."+name, text, known); value != "" {
+			table[name] = value
+		}
+	}
+	return table
+}
+
+func lookUpFolded(table map[string]string, name string) string {
+	for other, value := range table {
+		if strings.EqualFold(other, name) {
+			return value
+		}
+	}
+	return ""
+}
+
+// scalarText reads a value of env or headers. Null is the mask, and a number keeps its digits.
+func scalarText(raw json.RawMessage) (string, bool) {
+	raw = bytes.TrimSpace(raw)
+	switch {
+	case len(raw) == 0, string(raw) == "null":
+		return api.Masked, true
+	case !json.Valid(raw), raw[0] == '{', raw[0] == '[':
+		return "", false
+	case raw[0] == '"':
+		return rawjson.Unquote(raw)
+	}
+	return string(raw), true
+}
+
+// moved reports whether a write takes an instance to another party.
+func moved(from, to *definition) bool {
+	return from.remote() != to.remote() || to.remote() && from.URL != api.Masked && origin(from.URL) != origin(to.URL)
+}

@@ -1,0 +1,158 @@
+package registry
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"mcp-companion/internal/secret"
+	"mcp-companion/server/api"
+)
+
+// settings are the fields of an instance that are stored in the clear.
+type settings struct {
+	Name        string   `json:"name"`
+	Transport   string   `json:"transport"`
+	Cwd         string   `json:"cwd,omitempty"`
+	Description string   `json:"description,omitempty"`
+	Enabled     bool     `json:"enabled"`
+	Workspaces  []string `json:"workspaces,omitempty"`
+	Projects    []string `json:"projects,omitempty"`
+	Alias       string   `json:"alias,omitempty"`
+	InheritEnv  []string `json:"inheritEnv,omitempty"`
+	Share       bool     `json:"share"`
+	Roots       bool     `json:"roots,omitempty"`
+	ClientID    string   `json:"clientId,omitempty"`
+	Scopes      []string `json:"scopes,omitempty"`
+}
+
+// values are the fields of an instance that are stored encrypted. api.Masked in one stands for a secret that the
+// registry does not have.
+type values struct {
+	Command      string            `json:"command,omitempty"`
+	Args         []string          `json:"args,omitempty"`
+	URL          string            `json:"url,omitempty"`
+	Env          map[string]string `json:"env,omitempty"`
+	Headers      map[string]string `json:"headers,omitempty"`
+	ClientSecret string            `json:"clientSecret,omitempty"`
+}
+
+// record is an instance on disk.
+type record struct {
+	settings
+	// Outline stands in for the sealed values when there is no key. It says which there are.
+	Outline values `json:"outline"`
+	Sealed  sealed `json:"sealed"`
+}
+
+// definition is an instance in the clear.
+type definition struct {
+	settings
+	values
+	// legacy says that Headers are stored as env.
+	legacy bool
+	// keyErr says why values is only the outline.
+	keyErr error
+}
+
+func (s settings) remote() bool { return s.Transport != api.TransportStdio }
+
+// readEnvAsHeaders turns the legacy form into the new one, and reports whether it had to.
+func (d *definition) readEnvAsHeaders() bool {
+	if !d.remote() || len(d.Env) == 0 || len(d.Headers) > 0 {
+		return false
+	}
+	d.Env, d.Headers = nil, d.Env
+	return true
+}
+
+func (r *Registry) openRecord(t *tx, value []byte) (*definition, error) {
+	stored := decode[record](t, value)
+	d := &definition{settings: stored.settings, values: stored.Outline}
+	switch plain, err := r.unseal(join(string(bucketInstances), d.Name), stored.Sealed); {
+	case err == nil:
+		d.values = decode[values](t, plain)
+	case errors.Is(err, ErrKeyUnavailable), errors.Is(err, errKeyLost):
+		if len(d.missing()) > 0 {
+			d.keyErr = err
+		}
+	default:
+		return nil, err
+	}
+	d.legacy = d.readEnvAsHeaders()
+	return d, nil
+}
+
+// mapAll returns a copy in which text has been through the function for its kind of field.
+func (v values) mapAll(inPlace func([]string) []string, whole func(string) string) values {
+	mapValues := func(m map[string]string) map[string]string {
+		m = maps.Clone(m)
+		for name, value := range m {
+			m[name] = whole(value)
+		}
+		return m
+	}
+	return values{
+		inPlace([]string{v.Command})[0], inPlace(v.Args), inPlace([]string{v.URL})[0],
+		mapValues(v.Env), mapValues(v.Headers), whole(v.ClientSecret),
+	}
+}
+
+func hide(value string) string {
+	if value == "" {
+		return ""
+	}
+	return api.Masked
+}
+
+func (v values) masked() values {
+	return v.mapAll(maskInPlace, func(value string) string {
+		if secret.IsReference(value) {
+			return value
+		}
+		return hide(value)
+	})
+}
+
+func (v values) outline() values {
+	outline := v.mapAll(maskInPlace, hide)
+	outline.URL = hide(v.URL)
+	if len(v.Args) > 0 {
+		outline.Args = []string{api.Masked}
+	}
+	return outline
+}
+
+// missing names the fields that lack a secret.
+func (v values) missing() []string {
+	var names []string
+	add := func(name string, texts ...string) {
+		if slices.ContainsFunc(texts, hasMask) {
+			names = append(names, name)
+		}
+	}
+	add("command", v.Command)
+	add("args", v.Args...)
+	add("url", v.URL)
+	for name, value := range v.Env {
+		add("env."+name, value)
+	}
+	for name, value := range v.Headers {
+		add("headers."+name, value)
+	}
+	add("oauth.clientSecret", v.ClientSecret)
+	slices.Sort(names)
+	return names
+}
+
+func hasMask(text string) bool { return strings.Contains(text, api.Masked) }
+
+// same compares in the stored form, where nil and empty are one.
+func same[T any](a, b T) bool { return string(encode(a)) == string(encode(b)) }
+
+// sameLaunch reports whether two definitions start or dial exactly the same thing.
+func (d *definition) sameLaunch(other *definition) bool {
+	return d.Transport == other.Transport && d.Cwd == other.Cwd && d.ClientID == other.ClientID &&
+		slices.Equal(d.InheritEnv, other.InheritEnv) && same(d.values, other.values)
+}

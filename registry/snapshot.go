@@ -1,0 +1,65 @@
+package registry
+
+import (
+	"slices"
+	"strings"
+)
+
+// Snapshot is the registry at one moment. Nothing that it returns may be changed.
+type Snapshot struct {
+	instances []*Instance
+	consents  map[consentKey]consent
+	grants    []Grant
+	// These are the fingerprints of the buckets that it was read from.
+	ofInstances, ofTrust, ofGrants, ofMeta uint64
+}
+
+// Instances returns every instance, by name. An instance that has not changed is the same pointer in the next Snapshot.
+func (s *Snapshot) Instances() []*Instance { return s.instances }
+
+// Instance returns the instance of that name, or nil.
+func (s *Snapshot) Instance(name string) *Instance {
+	i, found := slices.BinarySearchFunc(s.instances, name, func(in *Instance, name string) int {
+		return strings.Compare(in.Name, name)
+	})
+	if !found {
+		return nil
+	}
+	return s.instances[i]
+}
+
+// PinsVersion changes whenever a pin was replaced or removed, by any process. Pins kept in memory are then stale.
+func (s *Snapshot) PinsVersion() uint64 { return s.ofMeta }
+
+// readSnapshot shares with earlier all that has not changed, and returns earlier itself if that is everything.
+func (r *Registry) readSnapshot(t *tx, earlier *Snapshot, keysChanged bool) (*Snapshot, error) {
+	s := *earlier
+	s.ofInstances, s.ofTrust = t.fingerprint(bucketInstances), t.fingerprint(bucketTrust)
+	s.ofGrants, s.ofMeta = t.fingerprint(bucketGrants), t.fingerprint(bucketMeta)
+	changed := s.ofMeta != earlier.ofMeta
+	if s.ofTrust != earlier.ofTrust {
+		s.consents, changed = readConsents(t), true
+	}
+	if s.ofGrants != earlier.ofGrants {
+		s.grants, changed = readGrants(t, ""), true
+	}
+	if s.ofInstances != earlier.ofInstances || keysChanged {
+		s.instances = make([]*Instance, 0, len(earlier.instances)+1)
+		for name, value := range t.scan(bucketInstances, "") {
+			in := earlier.Instance(name)
+			if in == nil || in.stored != string(value) || in.keyErr != nil && keysChanged {
+				d, err := r.openRecord(t, value)
+				if err != nil {
+					return nil, err
+				}
+				in = newInstance(d, string(value))
+			}
+			s.instances = append(s.instances, in)
+		}
+		changed = changed || !slices.Equal(s.instances, earlier.instances)
+	}
+	if !changed {
+		return earlier, nil
+	}
+	return &s, nil
+}

@@ -1,0 +1,75 @@
+package registry
+
+import (
+	"context"
+	"errors"
+
+	"mcp-companion/internal/secret"
+)
+
+// A token's key ends in its issuer, which is known only once the token has been read.
+func tokenPrefix(instance, resource string) string { return join(instance, shortHash(resource), "") }
+
+// SaveToken stores, encrypted, what a login to resource gave. It replaces the instance's earlier login there, at any
+// issuer; a zero token only removes that.
+func (r *Registry) SaveToken(instance, issuer, resource string, token secret.Value) error {
+	return r.updateSecrets(func(t *tx) error {
+		if t.get(bucketInstances, instance) == nil {
+			return notFound(instance)
+		}
+		prefix := tokenPrefix(instance, resource)
+		t.removeAll(bucketTokens, prefix)
+		if token.IsZero() {
+			return nil
+		}
+		key := prefix + shortHash(issuer)
+		value, err := r.seal(t, join(string(bucketTokens), key), []byte(token.Reveal()))
+		t.put(bucketTokens, key, encode(value))
+		return err
+	})
+}
+
+// Token returns what SaveToken stored. It is zero if there is nothing, or if its key is lost.
+func (r *Registry) Token(instance, resource string) (token secret.Value, err error) {
+	if _, err := r.current(); err != nil { // which fetches the key
+		return token, err
+	}
+	err = r.view(func(t *tx) error {
+		for key, value := range t.scan(bucketTokens, tokenPrefix(instance, resource)) {
+			plain, err := r.unseal(join(string(bucketTokens), key), decode[sealed](t, value))
+			if err != nil && !errors.Is(err, errKeyLost) {
+				return err
+			}
+			token = secret.New(string(plain))
+		}
+		return nil
+	})
+	return token, err
+}
+
+// TokensVersion changes whenever Token may answer differently, whichever process caused that. It costs what Load does.
+func (r *Registry) TokensVersion() (uint64, error) {
+	state, err := r.current()
+	if err != nil {
+		return 0, err
+	}
+	return state.tokens + state.generation, nil
+}
+
+// DeleteTokens removes every login of an instance, and reports whether there was one.
+func (r *Registry) DeleteTokens(instance string) (existed bool, err error) {
+	err = r.amend(func(t *tx) error {
+		existed = t.removeAll(bucketTokens, join(instance, ""))
+		return nil
+	})
+	return existed && err == nil, err
+}
+
+// LockTokens keeps others who take this lock, in any process, from an instance's tokens. A refresh token is often good
+// for one use, so only one of them may spend it.
+func (r *Registry) LockTokens(ctx context.Context, instance string) (unlock func(), err error) {
+	if err := checkSlug("name", instance); err != nil {
+		return nil, err
+	}
+	return r.lock(ctx, "tokens-"+instance)
+}

@@ -1,0 +1,103 @@
+package registry
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"mcp-companion/server/api"
+)
+
+// Upsert saves an instance and returns it. An instance keeps its toolsCache, grants and pins.
+func (r *Registry) Upsert(patch api.Patch, mode api.WriteMode) (*Instance, error) {
+	if !slices.Contains([]api.WriteMode{api.WriteMerge, api.WriteCreate, api.WriteUpdate, api.WriteReplace}, mode) {
+		return nil, api.Invalid("mode %q is not known; use create, update or replace, or leave it out", mode)
+	}
+	if err := checkSlug("name", patch.Name); err != nil {
+		return nil, err
+	}
+	var saved *Instance
+	err := r.updateSecrets(func(t *tx) error {
+		stored, err := r.definition(t, patch.Name)
+		if err = cmp.Or(err, checkMode(patch.Name, mode, stored != nil)); err != nil {
+			return err
+		}
+		d, err := apply(patch, stored, mode == api.WriteReplace, false)
+		if err == nil {
+			saved, err = r.save(t, d, stored)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return saved, nil
+}
+
+func checkMode(name string, mode api.WriteMode, exists bool) error {
+	switch {
+	case mode == api.WriteCreate && exists:
+		return api.Invalid("MCP instance '%s' already exists; pass --replace to overwrite it, or change it with `mcp-companion edit %s`", name, name)
+	case mode == api.WriteUpdate && !exists:
+		return notFound(name)
+	}
+	return nil
+}
+
+// definition returns nil for a name that is not stored.
+func (r *Registry) definition(t *tx, name string) (*definition, error) {
+	if value := t.get(bucketInstances, name); value != nil {
+		return r.openRecord(t, value)
+	}
+	return nil, nil
+}
+
+func (r *Registry) save(t *tx, d, stored *definition) (*Instance, error) {
+	next := decode[record](t, t.get(bucketInstances, d.Name))
+	next.settings = d.settings
+	// Values that have not changed stay sealed as they are, so that settings can be changed without the key.
+	unchanged := stored != nil && same(d.values, stored.values) && d.remote() == stored.remote()
+	if !unchanged || stored.legacy && stored.keyErr == nil {
+		if stored != nil && errors.Is(stored.keyErr, ErrKeyUnavailable) {
+			return nil, stored.keyErr
+		}
+		v := d.values
+		if d.legacy {
+			v.Env, v.Headers = v.Headers, nil
+		}
+		var err error
+		if next.Sealed, err = r.seal(t, join(string(bucketInstances), d.Name), encode(v)); err != nil {
+			return nil, err
+		}
+		next.Outline = v.outline()
+	}
+	if stored != nil && (moved(stored, d) || stored.ClientID != d.ClientID) {
+		t.removeAll(bucketTokens, join(d.Name, ""))
+	}
+	value := encode(next)
+	t.put(bucketInstances, d.Name, value)
+	saved, err := r.openRecord(t, value)
+	if err != nil {
+		return nil, err
+	}
+	return newInstance(saved, string(value)), nil
+}
+
+// Delete removes an instance with its tokens, grants, deny rules, pins and discoveries, and reports whether it existed.
+func (r *Registry) Delete(name string) (existed bool, err error) {
+	err = r.amend(func(t *tx) error {
+		// Without an instance, what is under that name belongs to an engine.
+		if existed = t.remove(bucketInstances, name); !existed {
+			return nil
+		}
+		t.remove(bucketTools, name)
+		for _, b := range []bucket{bucketTokens, bucketGrants, bucketDiscovery} {
+			t.removeAll(b, join(name, ""))
+		}
+		if t.removeAll(bucketPins, join(name, "")) {
+			announcePins(t)
+		}
+		return nil
+	})
+	return existed && err == nil, err
+}
