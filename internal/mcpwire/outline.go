@@ -1,6 +1,7 @@
 package mcpwire
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 
@@ -86,7 +87,22 @@ func (o *outline) keep(c byte) {
 	}
 }
 
-func (o *outline) tooLarge(size int) *TooLargeError {
+func (o *outline) identify() (id json.RawMessage, method string) {
 	envelope, _ := rawjson.ParseObject(o.text)
-	return &TooLargeError{ID: envelope.Get("id"), Method: envelope.Text("method"), Size: size}
+	return envelope.Get("id"), envelope.Text("method")
+}
+
+func (o *outline) tooLarge(size int) *TooLargeError {
+	id, method := o.identify()
+	return &TooLargeError{ID: id, Method: method, Size: size}
+}
+
+// Identify finds the id and the method of a message that does not parse, as long as its top level does.
+func Identify(data []byte) (id json.RawMessage, method string) {
+	if !bytes.HasPrefix(data, []byte("{")) {
+		return nil, ""
+	}
+	var o outline
+	o.add(data)
+	return o.identify()
 }

@@ -1,0 +1,180 @@
+package upstream
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+
+	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/rawjson"
+	"mcp-companion/internal/upstream/cache"
+)
+
+// request is what is to be asked of the server.
+type request struct {
+	method string
+	params rawjson.Object
+	modern bool
+	// caller is nil in a request of the companion's own.
+	caller mcpwire.Caller
+	// header holds the arguments that a tool wants mirrored.
+	header http.Header
+	// acknowledged hears the filter that the server accepts for subscriptions/listen.
+	acknowledged func(filter rawjson.Object)
+}
+
+// call is one sending of a request.
+type call struct {
+	request
+	id uint64
+	// progressToken is the caller's own; the server sees the id in its place.
+	progressToken json.RawMessage
+	// abort closes the call's HTTP exchange.
+	abort context.CancelFunc
+	// sent is the authorization context of that exchange.
+	sent atomic.Pointer[cache.Context]
+
+	// done is closed once result or err is set.
+	done   chan struct{}
+	result json.RawMessage
+	err    error
+}
+
+func (c *call) rawID() json.RawMessage { return strconv.AppendUint(nil, c.id, 10) }
+
+// cancellation returns the notification that cancels the call, and false for an opening, which may not be cancelled.
+func (c *call) cancellation() (mcpwire.Message, bool) {
+	params := rawjson.Object{{Name: "requestId", Value: c.rawID()}}
+	return mcpwire.Message{Method: "notifications/cancelled", Params: params.Bytes()}, c.method != "initialize" && c.method != "server/discover"
+}
+
+// exchange sends a request, and sends it once more only if the server refused it unread for want of a session.
+func (s *Session) exchange(ctx context.Context, r request) (json.RawMessage, cache.Context, error) {
+	agreed := s.agreed.Load()
+	r.modern = agreed.modern
+	c := &call{request: r}
+	result, err := s.roundTrip(ctx, c)
+	if errors.Is(err, errSessionExpired) {
+		if err = s.renew(ctx, agreed); err == nil {
+			c = &call{request: r}
+			result, err = s.roundTrip(ctx, c)
+		}
+	}
+	if s.remote != nil && codeOf(err) == mcpwire.CodeUnsupportedVersion && statusOf(err) != 0 {
+		s.end(errors.New("the server no longer speaks MCP " + agreed.Version))
+	}
+	return result, s.sentContext(c), err
+}
+
+// ownExchange is exchange, within the time limit, for a request of the companion's own.
+func (s *Session) ownExchange(ctx context.Context, method string, params rawjson.Object) (json.RawMessage, cache.Context, error) {
+	limited, cancel := context.WithTimeout(ctx, s.options.Timeout)
+	defer cancel()
+	result, sent, err := s.exchange(limited, request{method: method, params: params})
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		err = timeoutError(fmt.Sprintf("the server did not answer %s within %s", method, s.options.Timeout))
+	}
+	return result, sent, err
+}
+
+// roundTrip sends a call and waits for its answer.
+func (s *Session) roundTrip(ctx context.Context, c *call) (json.RawMessage, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	meta := c.params.Object("_meta")
+	if token := meta.Get(mcpwire.MetaProgressToken); string(token) != "null" {
+		c.progressToken = token
+	}
+	if err := s.register(c); err != nil {
+		return nil, err
+	}
+	id := c.rawID()
+	if err := s.transport.request(c, mcpwire.Message{ID: id, Method: c.method, Params: s.encodeParams(c, meta, id)}); err != nil {
+		s.finish(c, nil, err)
+	}
+	select {
+	case <-c.done:
+	case <-ctx.Done():
+		if s.giveUp(c, ctx.Err()) {
+			s.transport.abandon(c)
+		}
+	}
+	return c.result, c.err
+}
+
+var errBusy = fmt.Errorf("the server already has %d requests in flight; try again when some have finished", MaxInFlight)
+
+func (s *Session) register(c *call) error {
+	c.done = make(chan struct{})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.life.Err() != nil {
+		return s.Err()
+	}
+	if c.caller != nil {
+		if s.inFlight == MaxInFlight {
+			return errBusy
+		}
+		s.inFlight++
+	}
+	s.lastID++
+	c.id, s.calls[s.lastID] = s.lastID, c
+	return nil
+}
+
+// finish gives a call its outcome, unless it has one.
+func (s *Session) finish(c *call, result json.RawMessage, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.finishLocked(c, result, err)
+}
+
+func (s *Session) finishLocked(c *call, result json.RawMessage, err error) bool {
+	if s.calls[c.id] != c {
+		return false
+	}
+	delete(s.calls, c.id)
+	if c.caller != nil {
+		s.inFlight--
+	}
+	c.result, c.err = result, err
+	close(c.done)
+	return true
+}
+
+func (c *call) finished() bool {
+	select {
+	case <-c.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// parseID reads an id or a progress token that this session issued, which some servers echo as "7" or 7.0. It
+// returns 0 for any other.
+func parseID(raw json.RawMessage) uint64 {
+	if id, err := strconv.ParseUint(string(raw), 10, 64); err == nil {
+		return id
+	}
+	text, quoted := rawjson.Unquote(raw)
+	if !quoted {
+		text = string(raw)
+	}
+	if number, _ := strconv.ParseFloat(text, 64); number > 0 && number == float64(uint64(number)) {
+		return uint64(number)
+	}
+	return 0
+}
+
+// callOf returns the call in flight with that id, or nil.
+func (s *Session) callOf(id json.RawMessage) *call {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.calls[parseID(id)]
+}

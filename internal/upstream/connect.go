@@ -1,0 +1,116 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"mcp-companion/internal/mcpwire"
+)
+
+// Connect starts or dials a server and agrees on a revision. The context bounds only that; after an error no process
+// is left.
+func Connect(ctx context.Context, launch Launch, options Options) (*Session, error) {
+	options = options.withDefaults()
+	connect := connectRemote
+	switch launch.Transport {
+	case "", "stdio":
+		connect = connectStdio
+	case "http", "sse":
+	default:
+		return nil, fmt.Errorf("the transport %q is unknown; use stdio, http or sse", launch.Transport)
+	}
+	s, err := connect(ctx, launch, options)
+	switch {
+	case err == nil:
+		s.followChanges(ctx)
+		return s, nil
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, timeoutError("the server did not finish its handshake in time")
+	}
+	return nil, err
+}
+
+// wantsProbe reports whether the handshake opens with server/discover rather than with initialize.
+func (o Options) wantsProbe() bool { return !mcpwire.IsKnown(o.Version) || mcpwire.IsModern(o.Version) }
+
+// connectStdio starts the server a second time only if it may have exited because of the first message.
+func connectStdio(ctx context.Context, launch Launch, options Options) (*Session, error) {
+	probe := options.wantsProbe()
+	for first := true; ; first, probe = false, !probe {
+		s := newSession(launch, options)
+		if err := s.startProcess(); err != nil {
+			return nil, err
+		}
+		err := s.handshake(ctx, probe)
+		again := first && s.Err() != nil && !s.stdio.readNothing()
+		s.stdio.gauge.close()
+		if err == nil {
+			return s, nil
+		}
+		s.Close()
+		if !again || ctx.Err() != nil {
+			return nil, err
+		}
+		options.Log.Info("the server exited on its first message; starting it again for the other era of MCP", "cause", err)
+	}
+}
+
+// connectRemote tries the other HTTP transport if the URL does not serve the one that was named.
+func connectRemote(ctx context.Context, launch Launch, options Options) (*Session, error) {
+	s, err := dial(ctx, launch, options, launch.Transport == "sse")
+	if !suggestsOtherTransport(err) {
+		return s, err
+	}
+	s, otherErr := dial(ctx, launch, options, launch.Transport != "sse")
+	if otherErr == nil || errors.Is(otherErr, ErrNeedsLogin) {
+		return s, otherErr
+	}
+	return nil, err
+}
+
+func dial(ctx context.Context, launch Launch, options Options, olderSSE bool) (*Session, error) {
+	s := newSession(launch, options)
+	var err error
+	if s.remote, err = newRemote(launch, options.Authorizer); err != nil {
+		return nil, err
+	}
+	if olderSSE {
+		err = s.openSSE(ctx)
+	} else {
+		s.openStreamable()
+	}
+	if err == nil {
+		err = s.handshake(ctx, !olderSSE && options.wantsProbe())
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func suggestsOtherTransport(err error) bool {
+	switch codeOf(err) {
+	case mcpwire.CodeHeaderMismatch, mcpwire.CodeMissingCapability, mcpwire.CodeUnsupportedVersion:
+		return false
+	}
+	status := statusOf(err)
+	return status == http.StatusBadRequest || status == http.StatusNotFound || status == http.StatusMethodNotAllowed
+}
+
+// codeOf returns the code of a server's JSON-RPC error, or 0.
+func codeOf(err error) int {
+	if answer, ok := errors.AsType[*mcpwire.Error](err); ok {
+		return answer.Code
+	}
+	return 0
+}
+
+// timeoutError is context.DeadlineExceeded in words that a user can act on.
+type timeoutError string
+
+func (e timeoutError) Error() string { return string(e) }
+
+func (timeoutError) Unwrap() error { return context.DeadlineExceeded }

@@ -1,0 +1,120 @@
+package upstream
+
+import (
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/rawjson"
+	"mcp-companion/internal/upstream/cache"
+)
+
+// statusError is an HTTP answer that is no use. It shows the origin and never the rest of the URL, nor the body, which
+// may repeat the URL.
+type statusError struct {
+	origin string
+	status int
+	// elsewhere is another origin that the request was redirected to.
+	elsewhere string
+	// answer is the JSON-RPC error in the body, if there is one.
+	answer *mcpwire.Error
+	// aboutSession says that the body mentions a session, and aboutScope that the token allows too little.
+	aboutSession, aboutScope bool
+}
+
+// refusal reads and closes a response that is not a success.
+func (r *remote) refusal(response *http.Response) *statusError {
+	defer response.Body.Close()
+	const maxBody = 1 << 20
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxBody))
+	e := &statusError{
+		origin: r.origin, status: response.StatusCode, elsewhere: r.elsewhere(response),
+		aboutSession: strings.Contains(strings.ToLower(string(body)), "session"),
+		aboutScope:   strings.Contains(response.Header.Get("Www-Authenticate"), "insufficient_scope"),
+	}
+	if envelope, _ := rawjson.ParseObject(body); envelope.Get("jsonrpc") != nil && envelope.Object("error") != nil {
+		e.answer = mcpwire.ParseError(envelope.Get("error"))
+	}
+	return e
+}
+
+func (e *statusError) classified() error {
+	if e.status >= http.StatusInternalServerError || e.status == http.StatusRequestTimeout || e.status == http.StatusTooManyRequests {
+		return cache.Transient(e)
+	}
+	return e
+}
+
+func (e *statusError) Error() string {
+	text := fmt.Sprintf("%s answered HTTP %d %s", e.origin, e.status, http.StatusText(e.status))
+	if e.answer != nil {
+		text += ": " + e.answer.Message
+	}
+	denied := e.status == http.StatusUnauthorized || e.status == http.StatusForbidden
+	switch {
+	case denied && e.elsewhere != "":
+		return text + " after a redirect to " + e.elsewhere + ", where credentials do not follow; if you trust it, use its URL"
+	case denied && e.aboutScope:
+		return text + "; the login allows too little, so add to the instance's OAuth scopes and log in again"
+	case denied:
+		return text + "; log in, or check the instance's headers"
+	case e.status == http.StatusNotFound, e.status == http.StatusMethodNotAllowed:
+		return text + "; check the instance's url"
+	}
+	return text
+}
+
+func (e *statusError) Unwrap() error {
+	switch {
+	case e.status == http.StatusUnauthorized && e.elsewhere == "":
+		return ErrNeedsLogin
+	case e.answer != nil && e.status != http.StatusUnauthorized:
+		return e.answer
+	}
+	return nil
+}
+
+// statusOf returns the HTTP status behind an error, or 0.
+func statusOf(err error) int {
+	if refusal, ok := errors.AsType[*statusError](err); ok {
+		return refusal.status
+	}
+	return 0
+}
+
+// unreachable words the failure of a request that got no response. net/http's own error holds the whole URL.
+func (r *remote) unreachable(err error) error {
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		err = withURL.Err
+	}
+	if strings.Contains(err.Error(), "Location header") {
+		err = refusedRedirect("it redirects to something that is not a URL")
+	}
+	if _, ok := errors.AsType[refusedRedirect](err); ok {
+		return fmt.Errorf("%s cannot be used: %w", r.origin, err)
+	}
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		return fmt.Errorf("%s cannot be trusted: %w; name the authority's certificate in SSL_CERT_FILE or NODE_EXTRA_CA_CERTS", r.origin, err)
+	}
+	if isUnreachable(err) {
+		return cache.Transient(fmt.Errorf("%s cannot be reached: %w; check the url, the network and any proxy", r.origin, err))
+	}
+	return r.lost(err)
+}
+
+// lost words the failure of a connection on which the server may have got the request.
+func (r *remote) lost(err error) error {
+	return cache.Transient(fmt.Errorf("the connection to %s failed: %w", r.origin, err))
+}
+
+// isUnreachable reports whether no connection could be made.
+func isUnreachable(err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && (failure.Op == "dial" || failure.Op == "proxyconnect")
+}

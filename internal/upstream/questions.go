@@ -1,0 +1,108 @@
+package upstream
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/rawjson"
+)
+
+// maxQuestions bounds a server's own requests that await an answer.
+const maxQuestions = 256
+
+var (
+	errWhichAgent = mcpwire.Errorf(mcpwire.CodeInvalidRequest, `mcp-companion cannot tell which agent this request is for: `+
+		`that takes a call in flight, and none by another agent. To give each agent a server of its own, set "share": false on this instance`)
+	errTooManyQuestions = mcpwire.Errorf(mcpwire.CodeInternal, "%d requests of this server already await an answer", maxQuestions)
+	errCallEnded        = mcpwire.Errorf(mcpwire.CodeInternal, "the call that this request belongs to has ended")
+	errNoRoots          = mcpwire.Errorf(mcpwire.CodeMethodNotFound, "roots are not offered to this server")
+)
+
+// answer deals with a request of an older server. It never waits for an agent.
+func (s *Session) answer(m mcpwire.Message, origin *call) {
+	switch {
+	case m.Method == "ping":
+		s.reply(m.ID, emptyObject, nil)
+	case m.Method == "roots/list" && s.offersRoot():
+		s.reply(m.ID, rootsResult(s.launch.Root), nil)
+	case m.Method == "roots/list":
+		s.reply(m.ID, nil, errNoRoots)
+	default:
+		if err := s.passOn(m, origin); err != nil {
+			s.skip("a request of the server is refused", "method", m.Method, "cause", err)
+			s.reply(m.ID, nil, err)
+		}
+	}
+}
+
+func (s *Session) offersRoot() bool { return s.launch.Root != "" && !s.launch.Pinned }
+
+func rootsResult(folder string) json.RawMessage {
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(folder), "/")}
+	root := rawjson.Object{{Name: "uri", Value: rawjson.Quote(uri.String())}, {Name: "name", Value: rawjson.Quote(filepath.Base(folder))}}
+	return rawjson.Object{{Name: "roots", Value: rawjson.Array([]json.RawMessage{root.Bytes()})}}.Bytes()
+}
+
+// passOn puts a question to the agent whose call caused it, until every call that may have has ended.
+func (s *Session) passOn(m mcpwire.Message, origin *call) error {
+	causes := s.causes(origin, anyCall)
+	if len(causes) == 0 {
+		return errWhichAgent
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.life.Err() != nil || len(s.questions) >= maxQuestions || s.questions[string(m.ID)] != nil {
+		return errTooManyQuestions
+	}
+	ctx, withdraw := context.WithCancel(s.life)
+	s.questions[string(m.ID)] = withdraw
+
+	s.work.Go(func() {
+		defer withdraw()
+		for _, c := range causes {
+			select {
+			case <-c.done:
+			case <-ctx.Done():
+			}
+		}
+	})
+	s.work.Go(func() {
+		defer withdraw()
+		result, err := causes[0].caller.Ask(ctx, m.Method, m.Params)
+		if err != nil && ctx.Err() != nil {
+			err = errCallEnded
+		}
+		if s.closeQuestion(m.ID) {
+			s.reply(m.ID, result, err)
+		}
+	})
+	return nil
+}
+
+// closeQuestion reports false if the server has taken the question back.
+func (s *Session) closeQuestion(id json.RawMessage) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, open := s.questions[string(id)]
+	delete(s.questions, string(id))
+	return open
+}
+
+func (s *Session) reply(id, result json.RawMessage, failure error) {
+	m := mcpwire.Message{ID: id, Result: result}
+	if failure != nil {
+		answer, ok := errors.AsType[*mcpwire.Error](failure)
+		if !ok {
+			answer = mcpwire.Errorf(mcpwire.CodeInternal, "%v", failure)
+		}
+		m.Error = answer.Raw
+	}
+	if err := s.transport.tell(s.life, m); err != nil && s.life.Err() == nil {
+		s.skip("an answer did not reach the server", "cause", err)
+	}
+}

@@ -1,0 +1,86 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/proc"
+	"mcp-companion/internal/upstream/cache"
+)
+
+// stdio is the transport to a child process.
+type stdio struct {
+	process *proc.Process
+	outbox  *outbox
+	gauge   *pipeGauge
+}
+
+func (s *Session) startProcess() error {
+	args := make([]string, len(s.launch.Args))
+	for i, arg := range s.launch.Args {
+		args[i] = arg.Reveal()
+	}
+	process, err := proc.Start(proc.Spec{Path: s.launch.Path, Args: args, Dir: s.launch.Dir, Env: s.launch.Env, Stderr: s.options.Stderr})
+	if err != nil {
+		return err
+	}
+	lost := func(what string) {
+		// As a rule the process is about to exit, and its exit code says more.
+		const exitWait = 2 * time.Second
+		select {
+		case <-process.Done():
+		case <-time.After(exitWait):
+		case <-s.life.Done():
+		}
+		if err := process.Err(); err != nil {
+			s.end(cache.Transient(fmt.Errorf("the server exited: %w", err)))
+		} else {
+			s.end(cache.Transient(errors.New("the server closed its " + what + " and went on running")))
+		}
+	}
+	s.stdio = &stdio{
+		process: process,
+		outbox:  newOutbox(process.Stdin, s.spawn, func() { lost("stdin") }),
+		gauge:   newPipeGauge(process.Stdin),
+	}
+	s.transport = s.stdio
+	s.spawn(func() {
+		s.readLines(mcpwire.NewReader(process.Stdout))
+		lost("stdout")
+	})
+	return nil
+}
+
+func (s *Session) readLines(lines *mcpwire.Reader) {
+	for {
+		line, err := lines.ReadLine()
+		if err == nil {
+			s.receive(line, nil)
+		} else if tooLarge, ok := errors.AsType[*mcpwire.TooLargeError](err); ok {
+			s.receiveTooLarge(tooLarge, nil)
+		} else {
+			return
+		}
+	}
+}
+
+func (t *stdio) request(c *call, m mcpwire.Message) error { return t.outbox.send(m, c.id) }
+
+func (t *stdio) tell(_ context.Context, m mcpwire.Message) error { return t.outbox.send(m, 0) }
+
+func (t *stdio) abandon(c *call) {
+	if m, allowed := c.cancellation(); !t.outbox.withdraw(c.id) && allowed {
+		_ = t.outbox.send(m, 0) // A server that is this far behind would not see it in time.
+	}
+}
+
+func (t *stdio) close() { t.process.Stop() }
+
+// readNothing reports whether the process is known not to have read a byte. It is for the handshake only.
+func (t *stdio) readNothing() bool {
+	unread, known := t.gauge.unread()
+	return known && unread >= t.outbox.written()
+}

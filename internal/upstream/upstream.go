@@ -1,0 +1,105 @@
+// Package upstream talks to one MCP server, over stdio, streamable HTTP or the older SSE, in any revision from
+// 2024-11-05 to 2026-07-28. Its callers never learn the era: they send raw params and get a raw, final result.
+//
+// It is written on mcpwire and net/http, not on go-sdk's client. That client decodes into types that drop unknown
+// fields and round large numbers, ends the session at a line of noise or a message over 16 MiB, waits without limit
+// for an answer to its probe, and caches without regard to authorization. Its HTTP transports cannot be used alone
+// either: they learn the agreed version through an unexported hook, and do not say on which request's stream a
+// server's question arrived, which is what routes the question to the right agent.
+package upstream
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"time"
+
+	"mcp-companion/internal/environ"
+	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/secret"
+	"mcp-companion/internal/upstream/cache"
+)
+
+// The limits of one session.
+const (
+	// MaxInFlight is how many requests of agents may await their answers.
+	MaxInFlight = 4096
+	// MaxRounds is how often one request may come back as input_required.
+	MaxRounds = 100
+)
+
+var (
+	// ErrNeedsLogin is a 401 that no refresh cured.
+	ErrNeedsLogin = errors.New("the server needs a login")
+	// ErrClosed is the error of a session after Close.
+	ErrClosed = errors.New("the server was stopped")
+)
+
+// Launch says how to reach a server.
+type Launch struct {
+	// Transport is "stdio" (also when empty), "http" or "sse".
+	Transport string
+
+	Path string
+	Args []secret.Value
+	Dir  string
+	// Env is the child's whole environment. For a remote server it gives the proxy and certificate variables.
+	Env environ.Env
+
+	URL     secret.Value
+	Headers map[string]secret.Value
+
+	// Root is the folder that an older server is offered by roots/list, or "" for none.
+	Root string
+	// Pinned keeps the agent's own roots from a modern server too. It is for engines.
+	Pinned bool
+}
+
+// Options are the rest of what a session needs. All may be left out.
+type Options struct {
+	Log    *slog.Logger
+	Stderr io.Writer
+	// Version is the revision that the server spoke last time. It spares an older server the probe.
+	Version    string
+	Cache      *cache.Cache
+	Authorizer Authorizer
+	// Timeout limits each exchange that no agent's context does, such as a page of a list. The default is a minute.
+	Timeout time.Duration
+
+	// OnListChanged is called once the cache has dropped the list. Like OnNotification, it runs in order with the
+	// server's answers, so it must neither block nor use the session.
+	OnListChanged func(mcpwire.ListKind)
+	// OnNotification gets what belongs to no request, such as resources/updated or a log line of unknown cause.
+	OnNotification func(method string, params json.RawMessage)
+}
+
+func (o Options) withDefaults() Options {
+	if o.Log == nil {
+		o.Log = slog.New(slog.DiscardHandler)
+	}
+	if o.Cache == nil {
+		o.Cache = cache.New(cache.DefaultLimit)
+	}
+	if o.Timeout == 0 {
+		o.Timeout = time.Minute
+	}
+	if o.OnListChanged == nil {
+		o.OnListChanged = func(mcpwire.ListKind) {}
+	}
+	if o.OnNotification == nil {
+		o.OnNotification = func(string, json.RawMessage) {}
+	}
+	return o
+}
+
+// Authorizer holds the OAuth token of a remote server.
+type Authorizer interface {
+	// Token returns the token, refreshed once for all who wait, or the zero value if nobody is logged in.
+	Token(ctx context.Context) (secret.Value, error)
+	// Peek returns what Token would, if that is known without a refresh.
+	Peek() (token secret.Value, known bool)
+	// Rejected reports a 401, and returns whether Token may now have a better token.
+	Rejected(ctx context.Context, token secret.Value) (retry bool)
+}
