@@ -1,0 +1,109 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"mcp-companion/server/api"
+)
+
+func addCommand(a *app) *cobra.Command {
+	var (
+		fields  instanceFlags
+		replace bool
+	)
+	cmd := &cobra.Command{
+		Use:   "add NAME [flags] (--url URL | -- COMMAND [ARG...])",
+		Short: "Save an MCP server as an instance",
+		Long: `Save an MCP server in the registry, whether or not it works yet. Secrets are stored encrypted and never shown again.
+
+--env KEY or --header NAME with no value keeps the value out of your shell's history: it is asked for without
+echo, or read from stdin (all of it for one value, else a line for each, variables first).
+
+Values may hold ${env:NAME}, ${env:NAME:-default}, ${workspaceFolder}, ${workspaceId} and ${userHome}.`,
+		Example: `  mcp-companion add files -- npx -y @modelcontextprotocol/server-filesystem .
+  mcp-companion add db --env DB_PASSWORD --workspace 42 -- db-mcp --read-only
+  mcp-companion add docs --url https://mcp.example.com/mcp --header 'Authorization: Bearer ${env:DOCS_TOKEN}'`,
+		Args: nameAndCommand,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 1 && fields.url == "" {
+				return usagef("say which server %s is: give --url URL, or its command after --", args[0])
+			}
+			patch, err := fields.patch(cmd, a, args, api.Instance{})
+			if err != nil {
+				return err
+			}
+			params, done := api.UpsertParams{Patch: patch, Mode: api.WriteCreate}, "Added"
+			if replace {
+				params.Mode, done = api.WriteReplace, "Saved"
+			}
+			_, err = report(cmd.Context(), a, api.MethodInstancesUpsert, params, a.showDone(done))
+			return err
+		},
+	}
+	fields.declare(cmd, a)
+	cmd.Flags().BoolVar(&replace, "replace", false, "replace an instance of that name")
+	return cmd
+}
+
+func editCommand(a *app) *cobra.Command {
+	var fields instanceFlags
+	cmd := &cobra.Command{
+		Use:   "edit NAME [flags] [-- COMMAND [ARG...]]",
+		Short: "Change single fields of an instance",
+		Long: `Change the fields that you name and keep all others, secrets included. Running agents get the change at once.
+
+--env and --header change one key each. A flag that can be repeated for a list replaces the list, and '' empties it.`,
+		Example: `  mcp-companion edit db --env DB_PASSWORD      # asks for the new value
+  mcp-companion edit db --unset-env DEBUG --workspace ''
+  mcp-companion edit db -- db-mcp --read-write`,
+		Args:              nameAndCommand,
+		ValidArgsFunction: a.completeArgs(instanceNames),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 1 && !changesAField(cmd) {
+				return usagef("there is nothing to change; give a flag for each field, or a command after --")
+			}
+			current, err := fetch[*api.Instance](cmd.Context(), a, api.MethodInstancesGet, nameParams(args))
+			if err != nil {
+				return err
+			}
+			if current == nil {
+				return noSuchInstance(args[0])
+			}
+			patch, err := fields.patch(cmd, a, args, *current)
+			if err != nil {
+				return err
+			}
+			_, err = report(cmd.Context(), a, api.MethodInstancesUpsert, api.UpsertParams{Patch: patch, Mode: api.WriteUpdate}, a.showDone("Saved"))
+			return err
+		},
+	}
+	fields.declare(cmd, a)
+	cmd.Flags().StringArrayVar(&fields.unsetEnv, "unset-env", nil, "remove the variable `KEY`")
+	cmd.Flags().StringArrayVar(&fields.unsetHeaders, "unset-header", nil, "remove the header `NAME`")
+	return cmd
+}
+
+func changesAField(cmd *cobra.Command) bool {
+	given := cmd.Flags().NFlag()
+	for _, common := range []string{"directory", "json"} {
+		if cmd.Flags().Changed(common) {
+			given--
+		}
+	}
+	return given > 0
+}
+
+func nameAndCommand(cmd *cobra.Command, args []string) error {
+	switch dash := cmd.ArgsLenAtDash(); {
+	case len(args) == 0 || dash == 0:
+		return errors.New("NAME is missing")
+	case len(args) > 1 && dash != 1:
+		return fmt.Errorf("put -- in front of the server's command, as in: %s NAME -- COMMAND ARG", cmd.CommandPath())
+	case len(args) > 1 && cmd.Flags().Changed("url"):
+		return errors.New("an instance has either --url or a command; give one of them")
+	}
+	return nil
+}

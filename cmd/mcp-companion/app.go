@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"go.lsp.dev/jsonrpc2"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// app is what all commands share.
+type app struct {
+	// dir is the folder of -C or else the working folder. It is absolute by the time that a command runs.
+	dir  string
+	json bool
+
+	stdin          io.Reader
+	stdout, stderr io.Writer
+
+	// conn is the stream to the host, opened by the first request.
+	conn   jsonrpc2.Conn
+	stream io.Closer
+}
+
+// errReported fails a command that has already said why.
+var errReported = errors.New("the command failed")
+
+// usageError is a fault in the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// run carries out a command line and returns the exit code.
+func (a *app) run(ctx context.Context, args []string) int {
+	root := a.rootCommand()
+	// Whatever fails before a command starts was refused by the parser.
+	started := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
+			return err
+		}
+		started = true
+		if cmd.Hidden {
+			return nil
+		}
+		return a.findDir()
+	}
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	a.disconnect()
+
+	_, misused := errors.AsType[usageError](err)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errReported):
+	case misused || !started:
+		a.warnf("mcp-companion: %v\nRun `%s --help` for usage.", err, cmd.CommandPath())
+		return exitUsage
+	case ctx.Err() != nil:
+		a.warnf("mcp-companion: interrupted")
+	default:
+		a.warnf("mcp-companion: %v", err)
+	}
+	return exitFailure
+}
+
+func (a *app) findDir() error {
+	dir, err := filepath.Abs(a.dir)
+	if err != nil {
+		return fmt.Errorf("the working folder cannot be found (%w); go to another one, or name one with -C", err)
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return fmt.Errorf("%s is not a folder; give -C a project's folder", dir)
+	}
+	a.dir = dir
+	return nil
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"mcp-companion/server/api"
+)
+
+func allowCommand(a *app) *cobra.Command {
+	return a.storing(api.MethodGateAllow, "Allowed", &cobra.Command{
+		Use:   "allow INSTANCE TOOL",
+		Short: "Store a grant, so that the mode stops asking about a tool",
+		Long: `Store a grant for one tool with the definition that it has now, or with '*' for a whole instance. It holds in this
+project and workspace, answers only the mode's questions, and never overrides a rule.`,
+		Example: `  mcp-companion allow files write_file
+  mcp-companion allow docs '*' --everywhere`,
+	})
+}
+
+func denyCommand(a *app) *cobra.Command {
+	return a.storing(api.MethodGateDeny, "Denied", &cobra.Command{
+		Use:     "deny INSTANCE TOOL",
+		Short:   "Store a rule that denies a tool",
+		Long:    "Store a deny rule for one tool, or with '*' for a whole instance. It beats every grant and allow rule.",
+		Example: "  mcp-companion deny db drop_table --everywhere",
+	})
+}
+
+// storing completes a command that stores a decision.
+func (a *app) storing(method, done string, cmd *cobra.Command) *cobra.Command {
+	everywhere := cmd.Flags().Bool("everywhere", false, "in every project and workspace")
+	cmd.Args = operands
+	cmd.ValidArgsFunction = a.completeArgs(servedNames, toolsOfInstance)
+	cmd.RunE = reporting(a, method, func(args []string) api.GrantParams {
+		return api.GrantParams{Instance: args[0], Tool: args[1], Everywhere: *everywhere}
+	}, func(grant api.Grant) {
+		tool := grant.Tool
+		if tool == "*" {
+			tool = "every tool"
+		}
+		a.printf("%s %s of %s %s%s.\nTo undo: mcp-companion grants revoke %s",
+			done, tool, grant.Instance, when(grant.Project != "", "in "), grantScope(grant), grant.ID)
+	})
+	return cmd
+}
+
+func grantScope(grant api.Grant) string {
+	if grant.Project == "" {
+		return "everywhere"
+	}
+	return grant.Project + when(grant.Workspace != "", ", workspace "+grant.Workspace)
+}
+
+func grantsCommand(a *app) *cobra.Command {
+	var params api.GrantsParams
+	cmd := &cobra.Command{
+		Use:   "grants",
+		Short: "List or revoke stored grants and deny rules",
+		Args:  operands,
+		RunE:  reporting(a, api.MethodGateGrants, func([]string) api.GrantsParams { return params }, a.showGrants),
+	}
+	cmd.Flags().BoolVar(&params.All, "all", false, "those of every project")
+	cmd.AddCommand(&cobra.Command{
+		Use:               "revoke ID",
+		Short:             "Remove a stored grant or deny rule",
+		Args:              operands,
+		ValidArgsFunction: a.completeArgs(grantIDs),
+		RunE:              a.revoke,
+	})
+	return cmd
+}
+
+func (a *app) revoke(cmd *cobra.Command, args []string) error {
+	deleted, err := report(cmd.Context(), a, api.MethodGateRevoke, api.RevokeParams{ID: args[0]}, func(deleted api.Deleted) {
+		if deleted.Existed {
+			a.printf("Revoked %s.", args[0])
+		}
+	})
+	if err == nil && !deleted.Existed {
+		return fmt.Errorf("nothing is stored under the id %q; `mcp-companion grants --all` shows the ids", args[0])
+	}
+	return err
+}
+
+func (a *app) showGrants(list api.GrantList) {
+	if len(list.Grants) == 0 {
+		a.printf("No grants. Store one with `mcp-companion allow INSTANCE TOOL`.")
+		return
+	}
+	rows := [][]string{{"ID", "ACTION", "INSTANCE", "TOOL", "SINCE", "WHERE"}}
+	for _, grant := range list.Grants {
+		rows = append(rows, []string{
+			grant.ID, string(grant.Action) + when(grant.Lapsed, " (lapsed)") + when(grant.Hidden, " (hidden)"), grant.Instance,
+			grant.Tool + when(len(grant.Except) > 0, " except "+strings.Join(grant.Except, ", ")),
+			grant.Created.Local().Format(time.DateOnly), grantScope(grant),
+		})
+	}
+	a.printTable(rows)
+}

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"mcp-companion/internal/rawjson"
+	"mcp-companion/server/api"
+)
+
+func instanceCommands(a *app) []*cobra.Command {
+	named := func(name, short string, run func(*cobra.Command, []string) error, aliases ...string) *cobra.Command {
+		return &cobra.Command{
+			Use: name + " NAME", Short: short, Aliases: aliases, Args: operands, ValidArgsFunction: a.completeArgs(instanceNames), RunE: run,
+		}
+	}
+	return []*cobra.Command{
+		addCommand(a),
+		editCommand(a),
+		{
+			Use:     "list",
+			Aliases: []string{"ls"},
+			Short:   "List the instances",
+			Args:    operands,
+			RunE:    reporting(a, api.MethodInstancesList, noParams, a.showInstances),
+		},
+		named("get", "Show one instance, with its secrets masked", a.get),
+		named("remove", "Stop an instance and delete it, with its secrets, tokens and grants", a.remove, "rm"),
+		named("enable", "Serve an instance again", a.setEnabled(true, "Enabled")),
+		named("disable", "Stop an instance and keep it from agents", a.setEnabled(false, "Disabled")),
+		named("refresh", "Ask an instance for its tools again", reporting(a, api.MethodInstancesRefresh, nameParams, a.showRefreshed)),
+		named("restart", "Stop an instance and start it again", reporting(a, api.MethodInstancesReload, nameParams, a.showDone("Restarted"))),
+		named("login", "Log in to a remote instance with OAuth", reporting(a, api.MethodInstancesLogin, nameParams, a.showDone("Logged in to"))),
+		named("logout", "Forget an instance's OAuth tokens", a.logout),
+	}
+}
+
+func noSuchInstance(name string) error {
+	return api.NotFound("MCP instance '%s' not found; `mcp-companion list` shows the names", name)
+}
+
+func (a *app) get(cmd *cobra.Command, args []string) error {
+	instance, err := report(cmd.Context(), a, api.MethodInstancesGet, nameParams(args), a.showInstance)
+	if err == nil && instance == nil {
+		return noSuchInstance(args[0])
+	}
+	return err
+}
+
+func (a *app) remove(cmd *cobra.Command, args []string) error {
+	deleted, err := report(cmd.Context(), a, api.MethodInstancesDelete, nameParams(args), func(deleted api.Deleted) {
+		if deleted.Existed {
+			a.printf("Removed %s.", args[0])
+		}
+	})
+	if err == nil && !deleted.Existed {
+		return noSuchInstance(args[0])
+	}
+	return err
+}
+
+func (a *app) setEnabled(enabled bool, done string) func(*cobra.Command, []string) error {
+	return reporting(a, api.MethodInstancesUpsert, func(args []string) api.UpsertParams {
+		return api.UpsertParams{Patch: api.Patch{Name: args[0], Enabled: &enabled}, Mode: api.WriteUpdate}
+	}, a.showDone(done))
+}
+
+func (a *app) showDone(done string) func(api.Instance) {
+	return func(instance api.Instance) {
+		a.printf("%s %s.", done, instance.Name)
+		if instance.Detail != "" && instance.State != api.StateDisabled {
+			a.warnf("It is %s: %s", instance.State, instance.Detail)
+		}
+	}
+}
+
+func (a *app) showRefreshed(instance api.Instance) {
+	a.printf("%s has %s%s", instance.Name, counted(len(instance.ToolsCache), "tool"), when(len(instance.ToolsCache) > 0, ": ")+toolNames(instance))
+}
+
+func (a *app) showInstances(list api.InstanceList) {
+	if len(list.Instances) == 0 {
+		a.printf("No instances. Add one with `mcp-companion add`, or bring in your editors' with `mcp-companion import`.")
+		return
+	}
+	rows := [][]string{{"NAME", "SOURCE", "STATE", "TOOLS", "TRANSPORT", "SERVER"}}
+	for _, instance := range list.Instances {
+		rows = append(rows, []string{
+			instance.Name + when(instance.Alias != "", " (as "+instance.Alias+")"), instance.Source, string(instance.State),
+			when(instance.ToolsCache != nil, strconv.Itoa(len(instance.ToolsCache))), instance.Transport, brief(instance.URL + commandLine(instance)),
+		})
+	}
+	a.printTable(rows)
+}
+
+func (a *app) showInstance(instance *api.Instance) {
+	if instance == nil {
+		return
+	}
+	fields := []string{
+		"Name", instance.Name, "Alias", instance.Alias, "Description", instance.Description, "Source", instance.Source,
+		"State", string(instance.State) + when(instance.Detail != "", ": "+instance.Detail), "Enabled", strconv.FormatBool(instance.Enabled),
+		"Transport", instance.Transport, "Command", commandLine(*instance), "Cwd", instance.Cwd, "URL", instance.URL,
+	}
+	for _, key := range slices.Sorted(maps.Keys(instance.Env)) {
+		fields = append(fields, "Env", key+"="+instance.Env[key])
+	}
+	for _, key := range slices.Sorted(maps.Keys(instance.Headers)) {
+		fields = append(fields, "Header", key+": "+instance.Headers[key])
+	}
+	if oauth := instance.OAuth; oauth != nil {
+		fields = append(fields, "OAuth client", oauth.ClientID, "OAuth secret", oauth.ClientSecret, "OAuth scopes", strings.Join(oauth.Scopes, " "))
+	}
+	a.printFields(append(fields,
+		"Inherits", strings.Join(instance.InheritEnv, ", "), "Workspaces", strings.Join(instance.Workspaces, ", "),
+		"Projects", strings.Join(instance.Projects, ", "), "Share", when(!instance.Share, "false"), "Roots", when(instance.Roots, "true"),
+		"Enter again", strings.Join(instance.MissingSecrets, ", "), "Tools", toolNames(*instance))...)
+}
+
+func commandLine(instance api.Instance) string {
+	line := instance.Command
+	for _, arg := range instance.Args {
+		if strings.ContainsAny(arg, " \t\n\"'") {
+			arg = strconv.Quote(arg)
+		}
+		line += " " + arg
+	}
+	return line
+}
+
+func toolNames(instance api.Instance) string {
+	names := make([]string, len(instance.ToolsCache))
+	for i, definition := range instance.ToolsCache {
+		tool, _ := rawjson.ParseObject(definition)
+		names[i] = oneLine(tool.Text("name"))
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"mcp-companion/internal/printable"
+	"mcp-companion/server/api"
+)
+
+func logsCommand(a *app) *cobra.Command {
+	var follow bool
+	cmd := &cobra.Command{
+		Use:               "logs [NAME]",
+		Short:             "Show a server's stderr or, with no name, the host's log",
+		Example:           "  mcp-companion logs db -f",
+		Args:              operands,
+		ValidArgsFunction: a.completeArgs(instanceNames),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			params := api.LogsParams{Name: optional(args, 0)}
+			step := func() error {
+				logs, err := report(cmd.Context(), a, api.MethodInstancesLogs, params, func(logs api.Logs) {
+					fmt.Fprint(a.stdout, printable.Strip(logs.Text))
+					if logs.Text == "" && !follow {
+						a.warnf("Nothing has been logged.")
+					}
+				})
+				params.After, params.Wait = logs.Next, true
+				return err
+			}
+			return following(cmd.Context(), follow, step)
+		},
+	}
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing what is logged")
+	return cmd
+}

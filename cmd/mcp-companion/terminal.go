@@ -1,0 +1,105 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/term"
+)
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// interactive reports whether there is a person to ask.
+func (a *app) interactive() bool { return isTerminal(a.stdin) && isTerminal(a.stderr) }
+
+// interruptibly gives up on a read when ctx ends. The read itself stays blocked until the process exits.
+func interruptibly(ctx context.Context, read func() ([]byte, error)) (string, error) {
+	var (
+		data []byte
+		err  error
+	)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		data, err = read()
+	}()
+	select {
+	case <-done:
+		return string(data), err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+func (a *app) readStdin(ctx context.Context) (string, error) {
+	text, err := interruptibly(ctx, func() ([]byte, error) { return io.ReadAll(a.stdin) })
+	// Windows PowerShell puts a byte-order mark in front of what it pipes.
+	return strings.TrimPrefix(text, "\ufeff"), err
+}
+
+// ask reads one line, a byte at a time, so that what is typed ahead stays for the next question.
+func (a *app) ask(ctx context.Context, question string) (string, error) {
+	fmt.Fprint(a.stderr, oneLine(question), " ")
+	answer, err := interruptibly(ctx, func() (line []byte, err error) {
+		for next := make([]byte, 1); next[0] != '\n'; line = append(line, next[0]) {
+			if _, err := io.ReadFull(a.stdin, next); err != nil {
+				return nil, errors.New("the input ended before there was an answer")
+			}
+		}
+		return line, nil
+	})
+	if err != nil {
+		fmt.Fprintln(a.stderr)
+	}
+	return strings.TrimSpace(answer), err
+}
+
+// askSecret reads one line from the terminal without echo.
+func (a *app) askSecret(ctx context.Context, question string) (string, error) {
+	terminal := int(a.stdin.(*os.File).Fd())
+	if state, err := term.GetState(terminal); err == nil {
+		// An interrupt would leave the echo off.
+		defer func() { _ = term.Restore(terminal, state) }()
+	}
+	fmt.Fprint(a.stderr, oneLine(question), " ")
+	defer fmt.Fprintln(a.stderr)
+	return interruptibly(ctx, func() ([]byte, error) { return term.ReadPassword(terminal) })
+}
+
+// confirm asks a question to which all but yes means no.
+func (a *app) confirm(ctx context.Context, question string) bool {
+	answer, _ := a.ask(ctx, question+" [y/N]")
+	return slices.Contains([]string{"y", "yes"}, strings.ToLower(answer))
+}
+
+// errNothingChosen is an empty answer to choose.
+var errNothingChosen = errors.New("nothing was chosen, so nothing has changed")
+
+// choose returns the index of one of the options.
+func (a *app) choose(ctx context.Context, question string, options []string) (int, error) {
+	a.warnf("%s", question)
+	for i, option := range options {
+		a.warnf("  %d) %s", i+1, oneLine(option))
+	}
+	for {
+		answer, err := a.ask(ctx, fmt.Sprintf("Choose 1-%d, or Enter for none:", len(options)))
+		if err != nil {
+			return 0, err
+		}
+		if answer == "" {
+			return 0, errNothingChosen
+		}
+		if number, err := strconv.Atoi(answer); err == nil && number >= 1 && number <= len(options) {
+			return number - 1, nil
+		}
+	}
+}
