@@ -1,0 +1,63 @@
+package oauth
+
+import (
+	"encoding/json"
+	"time"
+
+	"golang.org/x/oauth2"
+
+	"mcp-companion/internal/secret"
+)
+
+// login is what the registry keeps, encrypted: the tokens and all that a refresh needs.
+type login struct {
+	Issuer string `json:"issuer"`
+	// Resource is the server as its own metadata names it.
+	Resource  string           `json:"resource"`
+	TokenURL  string           `json:"tokenUrl"`
+	AuthStyle oauth2.AuthStyle `json:"authStyle"`
+	ClientID  string           `json:"clientId"`
+	// ClientSecret is set only for a client that was registered by the login.
+	ClientSecret string `json:"clientSecret,omitempty"`
+
+	AccessToken  string    `json:"accessToken"`
+	RefreshToken string    `json:"refreshToken,omitempty"`
+	Received     time.Time `json:"received"`
+	Expiry       time.Time `json:"expiry,omitzero"`
+}
+
+// parseLogin returns nil where there is no login.
+func parseLogin(stored secret.Value) *login {
+	var l login
+	if json.Unmarshal([]byte(stored.Reveal()), &l) != nil || l.AccessToken == "" {
+		return nil
+	}
+	return &l
+}
+
+func (l *login) encode() secret.Value {
+	data, _ := json.Marshal(l)
+	return secret.New(string(data))
+}
+
+func (l login) with(token *oauth2.Token) *login {
+	// Wall-clock times, because the monotonic clock stands still while the machine sleeps.
+	l.AccessToken, l.RefreshToken, l.Received, l.Expiry = token.AccessToken, token.RefreshToken, time.Now().UTC(), token.Expiry.UTC()
+	return &l
+}
+
+func (l *login) expired(now time.Time) bool { return !l.Expiry.IsZero() && !now.Before(l.Expiry) }
+
+// due is true a little before a token that can be refreshed expires, so that it does not on the way.
+func (l *login) due(now time.Time) bool {
+	if l.RefreshToken == "" {
+		return l.expired(now)
+	}
+	return l.expired(now.Add(min(30*time.Second, l.Expiry.Sub(l.Received)/4)))
+}
+
+func (l *login) conceal(masker *secret.Masker) {
+	if l != nil {
+		masker.Add(l.AccessToken, l.RefreshToken, l.ClientSecret)
+	}
+}
