@@ -3,10 +3,14 @@ import type { Companion } from './companion';
 import { type Definition, definitions } from './definitions';
 import type { Projects } from './projects';
 
-/** Offers each server to VS Code's own agent. Some forks lack the API; the rest of the extension works there. */
+/** Some forks lack the API. The rest of the extension works there. */
+export function takesMcpServers(): boolean {
+  return (vscode as { lm?: Partial<typeof vscode.lm> }).lm?.registerMcpServerDefinitionProvider !== undefined;
+}
+
+/** Offers each server to VS Code's own agent. */
 export function provideAgentServers(companion: Companion, projects: Projects): vscode.Disposable {
-  const api = vscode as { lm?: Partial<typeof vscode.lm> };
-  if (!api.lm?.registerMcpServerDefinitionProvider) {
+  if (!takesMcpServers()) {
     companion.log.info(
       'This editor takes no MCP servers from extensions. Run "mcp-companion connect" to set up its agent.',
     );

@@ -141,6 +141,68 @@ export interface AuditEntry {
   result: 'ok' | 'tool-error' | 'error' | 'cancelled' | 'denied';
 }
 
+export interface Span {
+  file: string;
+  line?: number;
+  column?: number;
+}
+
+export interface Problem extends Span {
+  message: string;
+}
+
+/** A server in another tool's config file. */
+export interface FileEntry {
+  instance: Instance;
+  key: string;
+  at: Span;
+  client?: string;
+  project?: boolean;
+  reads?: string[];
+  result: 'added' | 'same' | 'replaced' | 'conflict' | 'skipped';
+  reason?: string;
+  notes?: string[];
+  moved?: boolean;
+  kept?: string;
+}
+
+export interface Client {
+  id: string;
+  name: string;
+  found: boolean;
+  connected: boolean;
+}
+
+export interface ImportParams extends Scope {
+  files?: string[];
+  keys?: string[];
+  dryRun?: boolean;
+  project: boolean;
+  move: boolean;
+  tracked?: string[];
+  inputs?: Record<string, string>;
+  digest?: string;
+}
+
+export interface ImportReport {
+  entries: FileEntry[] | null;
+  problems?: Problem[];
+  inputs?: { id: string; description: string; options?: string[] }[];
+  tracked?: string[];
+  unconnected?: string[];
+  notes?: string[];
+  digest: string;
+}
+
+export interface Connection {
+  file: string;
+  changed: boolean;
+  diff?: string;
+  permissions?: Problem[];
+  notes?: string[];
+  digest: string;
+}
+
 export interface Scope {
   root: string;
 }
@@ -167,6 +229,9 @@ export interface Requests {
   'instances/logout': [Named, { existed: boolean }];
   'tools/list': [Scope & { known: boolean }, { tools: Tool[] | null }];
   'tools/call': [OfTool & { arguments: object }, CallResult];
+  'files/list': [Scope, { entries: FileEntry[] | null; clients: Client[] }];
+  'files/import': [ImportParams, ImportReport];
+  'files/connect': [Scope & { client: string; dryRun?: boolean; digest?: string }, Connection];
   'gate/allow': [OfTool, Grant];
   'gate/deny': [OfTool, Grant];
   'gate/grants': [Scope, { grants: Grant[] | null }];

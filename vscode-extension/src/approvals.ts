@@ -7,7 +7,6 @@ import { ask, mention, report } from './ui';
 
 export const ANSWERS = {
   once: 'Allow once',
-  tool: 'Always allow',
   server: 'Always allow this server',
   deny: 'Deny',
 };
@@ -16,10 +15,12 @@ const REVIEW = 'Review…';
 
 /** A call that waits for the user. */
 export interface Approval {
-  key: number;
+  /** The number that its prompt shows. */
+  id: number;
   message: string;
   answers: string[];
   call?: Pending;
+  settled: Promise<unknown>;
   /** Does nothing but say so once the call has been settled, here or elsewhere. */
   answer(title: string | undefined): void;
 }
@@ -40,7 +41,6 @@ export class Approvals implements vscode.Disposable {
     vscode.StatusBarAlignment.Left,
     9,
   );
-  private serial = 0;
 
   constructor(
     private readonly companion: Companion,
@@ -50,38 +50,36 @@ export class Approvals implements vscode.Disposable {
     this.item.command = 'mcpCompanion.review';
     this.item.tooltip = 'An agent is waiting for your approval. Click to review the call.';
     this.item.backgroundColor = new vscode.ThemeColor('statusBarItem.warningBackground');
-    companion.onQuestion((question, withdrawn) => this.hold(question, withdrawn));
+    companion.onApproval((id, question, withdrawn) => this.hold(id, question, withdrawn));
   }
 
-  private hold(question: Question, withdrawn: vscode.CancellationToken): Promise<string | undefined> {
-    return new Promise((resolve) => {
-      if (withdrawn.isCancellationRequested) {
-        resolve(undefined);
-        return;
-      }
-      const approval: Approval = {
-        key: ++this.serial,
-        message: question.message,
-        answers: (question.actions ?? []).map(({ title }) => title),
-        answer: (title) => {
-          if (title && !this.waiting.includes(approval)) mention('That call is no longer waiting.');
-          this.set(this.waiting.filter((other) => other !== approval));
-          resolve(title);
-        },
-      };
-      withdrawn.onCancellationRequested(() => {
-        approval.answer(undefined);
-      });
-      this.set([...this.waiting, approval]);
-      this.present(approval, question.pending).catch(report);
+  private hold(id: number, question: Question, withdrawn: vscode.CancellationToken): Promise<string | undefined> {
+    let settle: (title?: string) => void;
+    const settled = new Promise<string | undefined>((resolve) => (settle = resolve));
+    const approval: Approval = {
+      id,
+      message: question.message,
+      answers: (question.actions ?? []).map(({ title }) => title),
+      settled,
+      answer: (title) => {
+        if (title && !this.waiting.includes(approval)) mention('That call is no longer waiting.');
+        this.set(this.waiting.filter((other) => other !== approval));
+        settle(title);
+      },
+    };
+    withdrawn.onCancellationRequested(() => {
+      approval.answer(undefined);
     });
+    this.set([...this.waiting, approval]);
+    this.present(approval).catch(report);
+    return settled;
   }
 
-  private async present(approval: Approval, id?: number): Promise<void> {
+  private async present(approval: Approval): Promise<void> {
     // A notification has room for four buttons; the broadest grant is left to the review.
     const buttons = [...approval.answers.filter((title) => title !== ANSWERS.server), REVIEW];
     const clicked = ask('warning', approval.message, buttons);
-    void this.findCall(id).then((call) => {
+    void this.findCall(approval.id).then((call) => {
       approval.call = call;
       this.changed.fire();
     });
@@ -93,7 +91,7 @@ export class Approvals implements vscode.Disposable {
     }
   }
 
-  private async findCall(id?: number): Promise<Pending | undefined> {
+  private async findCall(id: number): Promise<Pending | undefined> {
     await this.projects.ready;
     const lists = await Promise.allSettled(
       this.projects.all.map(({ root }) => this.companion.request('gate/pending', { root })),

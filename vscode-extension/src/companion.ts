@@ -4,9 +4,10 @@ import { homedir } from 'node:os';
 import * as vscode from 'vscode';
 import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from 'vscode-languageclient/node';
 import type { Notifications, Question, Requests } from './api';
+import { takesMcpServers } from './agentServers';
 import { companionHome, readSettings, SECTION, type Settings } from './settings';
 import { messageOf } from './text';
-import { notify } from './ui';
+import { askInDialog, notify } from './ui';
 import { watchedFiles } from './watchedFiles';
 
 const PREFIX = 'mcpCompanion/';
@@ -15,7 +16,7 @@ const CRASH_WINDOW_MS = 180_000;
 
 export type Phase = 'no-folder' | 'starting' | 'running' | 'failed';
 
-type Answerer = (question: Question, withdrawn: vscode.CancellationToken) => Promise<string | undefined>;
+type Approver = (id: number, question: Question, withdrawn: vscode.CancellationToken) => Promise<string | undefined>;
 
 /** The companion's process and the connection to it. Listeners outlive restarts. */
 export class Companion {
@@ -26,7 +27,7 @@ export class Companion {
   readonly onPhase = this.phaseChanged.event;
 
   private readonly listeners = new Map<string, ((params: never) => void)[]>();
-  private answerer?: Answerer;
+  private approver?: Approver;
   private client?: LanguageClient;
   /** Cancelled when the current connection ends. */
   private connection = new vscode.CancellationTokenSource();
@@ -45,8 +46,8 @@ export class Companion {
     this.listeners.set(method, [...(this.listeners.get(method) ?? []), listener]);
   }
 
-  onQuestion(answerer: Answerer): void {
-    this.answerer = answerer;
+  onApproval(approver: Approver): void {
+    this.approver = approver;
   }
 
   async request<M extends keyof Requests>(
@@ -117,7 +118,11 @@ export class Companion {
       {
         documentSelector: watchedFiles(companionHome()).map((pattern) => ({ scheme: 'file', pattern })),
         // VS Code's own agent is a separate stream, so even in serve mode this one answers for all.
-        initializationOptions: { outcomeUI: true, approvals: 'all' },
+        initializationOptions: {
+          outcomeUI: true,
+          approvals: 'all',
+          provides: takesMcpServers() ? 'vscode' : undefined,
+        },
         initializationFailedHandler: () => false,
         outputChannel: this.log,
         revealOutputChannelOn: RevealOutputChannelOn.Never,
@@ -149,16 +154,28 @@ export class Companion {
       notify(type === 1 ? 'error' : type === 2 ? 'warning' : 'info', message);
     });
     client.onRequest('window/showMessageRequest', async (question: Question, cancelled: vscode.CancellationToken) => {
-      const withdrawn = new vscode.CancellationTokenSource();
-      const causes = [cancelled, ended].map((token) =>
-        token.onCancellationRequested(() => {
-          withdrawn.cancel();
-        }),
-      );
-      const title = await this.answerer?.(question, withdrawn.token);
-      vscode.Disposable.from(...causes).dispose();
+      const title = await this.answer(question, [cancelled, ended]);
       return title === undefined ? null : { title };
     });
+  }
+
+  private async answer(question: Question, causes: vscode.CancellationToken[]): Promise<string | undefined> {
+    if (question.pending === undefined) {
+      // Any other question follows a click of the user's, on a quick fix say, so it may interrupt.
+      return askInDialog(
+        question.message,
+        (question.actions ?? []).map(({ title }) => title),
+      );
+    }
+    const withdrawn = new vscode.CancellationTokenSource();
+    const listeners = causes.map((token) =>
+      token.onCancellationRequested(() => {
+        withdrawn.cancel();
+      }),
+    );
+    const title = await this.approver?.(question.pending, question, withdrawn.token);
+    vscode.Disposable.from(...listeners).dispose();
+    return title;
   }
 
   private crashed(): void {

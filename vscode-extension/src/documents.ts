@@ -1,36 +1,78 @@
 import * as vscode from 'vscode';
-import { visible } from './text';
+import { label, visible } from './text';
 
 const SCHEME = 'mcp-companion';
+/** package.json turns on word wrap and code lenses for this language, so that nothing of a question is out of sight. */
+const REVIEW_LANGUAGE = 'mcp-companion-review';
+const ANSWER_COMMAND = 'mcpCompanion.answerDocument';
 
 /** Read-only editors for arguments, results and definitions. They live in memory and never touch the disk. */
 export class Documents implements vscode.Disposable {
   private readonly texts = new Map<string, string>();
+  private readonly questions = new Map<string, { answers: string[]; settle: (answer?: string) => void }>();
   private serial = 0;
 
   private readonly registration = vscode.Disposable.from(
     vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
-      provideTextDocumentContent: (uri) => this.texts.get(uri.toString()) ?? 'This text is no longer available.',
+      provideTextDocumentContent: (uri) => this.texts.get(uri.query) ?? 'This text is no longer available.',
     }),
-    vscode.workspace.onDidCloseTextDocument(({ uri }) => this.texts.delete(uri.toString())),
+    vscode.workspace.onDidCloseTextDocument(({ uri }) => uri.scheme === SCHEME && this.texts.delete(uri.query)),
+    vscode.languages.registerCodeLensProvider({ scheme: SCHEME }, { provideCodeLenses: ({ uri }) => this.lenses(uri) }),
+    vscode.commands.registerCommand(ANSWER_COMMAND, (id: string, answer: string) =>
+      this.questions.get(id)?.settle(answer),
+    ),
   );
 
   /** The extension of `name` selects the language. */
   add(name: string, text: string): vscode.Uri {
-    const uri = vscode.Uri.from({
-      scheme: SCHEME,
-      path: name.replace(/[^\w .#-]/g, '_'),
-      query: String(++this.serial),
-    });
-    this.texts.set(uri.toString(), visible(text));
-    return uri;
+    // With the time in it, a tab that VS Code restores after a reload is never taken for a new one.
+    const id = `${Date.now()}-${++this.serial}`;
+    this.texts.set(id, visible(text));
+    return vscode.Uri.from({ scheme: SCHEME, path: name.replace(/[^\w .#-]/g, '_'), query: id });
   }
 
   async show(name: string, text: string): Promise<void> {
-    await vscode.window.showTextDocument(this.add(name, text), { preview: true });
+    await vscode.window.showTextDocument(this.add(name, text));
+  }
+
+  /** Shows a text of any length with the answers above it, and closes it once it is answered or withdrawn. */
+  async ask(name: string, text: string, answers: string[], withdrawn?: Promise<unknown>): Promise<string | undefined> {
+    const uri = this.add(name, text);
+    const answered = new Promise<string | undefined>((settle) => this.questions.set(uri.query, { answers, settle }));
+    const document = await vscode.workspace.openTextDocument(uri);
+    await vscode.window.showTextDocument(await vscode.languages.setTextDocumentLanguage(document, REVIEW_LANGUAGE));
+    const answer = await (withdrawn ? Promise.race([answered, withdrawn.then(() => undefined)]) : answered);
+    this.questions.delete(uri.query);
+    await closeTabs(uri);
+    return answer;
+  }
+
+  private lenses({ query }: vscode.Uri): vscode.CodeLens[] {
+    return (this.questions.get(query)?.answers ?? []).map(
+      (answer) =>
+        new vscode.CodeLens(new vscode.Range(0, 0, 0, 0), {
+          title: label(answer),
+          command: ANSWER_COMMAND,
+          arguments: [query, answer],
+        }),
+    );
   }
 
   dispose(): void {
     this.registration.dispose();
   }
+}
+
+/** The document of a tab or, in a diff, of its right side. */
+export function documentOf(tab?: vscode.Tab): string | undefined {
+  if (tab?.input instanceof vscode.TabInputTextDiff) return tab.input.modified.toString();
+  return tab?.input instanceof vscode.TabInputText ? tab.input.uri.toString() : undefined;
+}
+
+export async function closeTabs(uri: vscode.Uri): Promise<void> {
+  const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+  await vscode.window.tabGroups.close(
+    tabs.filter((tab) => documentOf(tab) === uri.toString()),
+    true,
+  );
 }

@@ -5,6 +5,7 @@ import { Approvals } from './approvals';
 import { approvalCommands } from './commands/approvals';
 import { changeCommands } from './commands/changes';
 import { cliCommands } from './commands/cli';
+import { fileCommands } from './commands/files';
 import { instanceCommands } from './commands/instances';
 import { loginCommands } from './commands/login';
 import type { Commands, Services } from './commands/services';
@@ -73,6 +74,7 @@ function registerCommands(services: Services): vscode.Disposable[] {
     ...toolCommands(services),
     ...approvalCommands(services),
     ...changeCommands(services),
+    ...fileCommands(services),
     ...cliCommands(services),
   };
   return Object.entries(commands).map(([name, run]) =>

@@ -1,5 +1,5 @@
 // A project as the companion last described it, and the words that the UI has for it.
-import type { Grant, Instance, Outcome, Status, Tool } from './api';
+import type { Client, FileEntry, Grant, Instance, Outcome, Status, Tool } from './api';
 
 export interface Project {
   /** The URI of the workspace folder, which is what requests send. The real root is `status.root`. */
@@ -10,6 +10,8 @@ export interface Project {
   instances: Instance[];
   tools: Tool[];
   grants: Grant[];
+  entries: FileEntry[];
+  clients: Client[];
 }
 
 export const OUTCOMES: Record<Outcome, { words: string; icon: string; refusal?: true }> = {

@@ -61,11 +61,12 @@ export class Projects {
       this.companion.log.warn(`${folder.name}: ${messageOf(error)}`);
       return undefined;
     };
-    const [status, instances, tools, grants] = await Promise.all([
+    const [status, instances, tools, grants, files] = await Promise.all([
       this.companion.request('status', { root }).catch(logged),
       this.companion.request('instances/list', { root }).catch(logged),
       this.companion.request('tools/list', { root, known: true }).catch(logged),
       this.companion.request('gate/grants', { root }).catch(logged),
+      this.companion.request('files/list', { root }).catch(logged),
     ]);
     if (!status) return this.all.find((project) => project.root === root);
     return {
@@ -76,6 +77,8 @@ export class Projects {
       instances: instances?.instances ?? [],
       tools: tools?.tools ?? [],
       grants: grants?.grants ?? [],
+      entries: files?.entries ?? [],
+      clients: files?.clients ?? [],
     };
   }
 }

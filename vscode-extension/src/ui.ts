@@ -31,10 +31,14 @@ export function mention(message: string): void {
   vscode.window.setStatusBarMessage(label(message), 5000);
 }
 
+/** A dialog brings its own Cancel button, which resolves with nothing. */
+export async function askInDialog(question: string, buttons: string[], detail = ''): Promise<string | undefined> {
+  const own = buttons.filter((button) => button !== 'Cancel');
+  return vscode.window.showWarningMessage(plain(question), { modal: true, detail: plain(detail) }, ...own);
+}
+
 export async function confirm(question: string, detail: string, button: string): Promise<boolean> {
-  return (
-    (await vscode.window.showWarningMessage(plain(question), { modal: true, detail: plain(detail) }, button)) === button
-  );
+  return (await askInDialog(question, [button], detail)) === button;
 }
 
 /** Runs work under a notification with a Cancel button. A cancelled request ends quietly. */

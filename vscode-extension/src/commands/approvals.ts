@@ -1,16 +1,9 @@
 import { ANSWERS, type Approval } from '../approvals';
-import { joined } from '../text';
+import { joined, plain } from '../text';
 import { mention, pick } from '../ui';
 import { approvalRows } from '../views/gate';
 import { given } from './choose';
 import type { Commands, Services } from './services';
-
-const MEANINGS = new Map([
-  [ANSWERS.once, { icon: 'check', description: 'this call, with these arguments' }],
-  [ANSWERS.tool, { icon: 'check-all', description: 'this tool, in this project and workspace' }],
-  [ANSWERS.server, { icon: 'unlock', description: 'all its tools, in this project and workspace' }],
-  [ANSWERS.deny, { icon: 'circle-slash', description: 'the server hears nothing of the call' }],
-]);
 
 export function approvalCommands({ approvals, documents }: Services): Commands {
   const choose = async (): Promise<Approval | undefined> => {
@@ -31,26 +24,24 @@ export function approvalCommands({ approvals, documents }: Services): Commands {
       approval?.answer(ANSWERS.deny);
     },
 
-    /** Opens the whole arguments and offers every answer. Escape leaves the call waiting. */
+    /** Opens the whole arguments, with every answer above them. Closing the tab leaves the call waiting. */
     review: async (target) => {
       const approval = target.approval ?? (await choose());
       if (!approval) {
         mention('No call is waiting.');
         return;
       }
-      const { call } = approval;
-      if (call) await documents.show(`${call.tool} #${call.id}.json`, call.arguments);
-      const title = call
+      const { call, message, answers, settled } = approval;
+      const heading = call
         ? joined(
             ' ',
             `${call.client} calls ${call.instance} › ${call.tool}`,
             call.workspace && `in workspace ${call.workspace}`,
           )
-        : approval.message;
-      const choices = approval.answers.map((value) => ({ value, label: value, ...MEANINGS.get(value) }));
-      approval.answer(
-        given(await pick(title, 'Choose an answer, or press Escape to read the arguments first', choices)),
-      );
+        : message;
+      const text = `# ${plain(heading)}\n\n${call?.arguments ?? ''}\n`;
+      const answer = await documents.ask(`Call #${approval.id}`, text, answers, settled);
+      if (answer) approval.answer(answer);
     },
   };
 }

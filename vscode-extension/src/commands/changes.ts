@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import type { ChangeList } from '../api';
+import { closeTabs, documentOf } from '../documents';
 import { toolsOf } from '../project';
 import { count } from '../text';
 import { mention, notify } from '../ui';
@@ -23,7 +24,7 @@ export function changeCommands({ companion, projects, documents }: Services): Co
       // With the digest, nothing is accepted that the user has not seen.
       await companion.request('gate/accept', { root, name, digest });
       shown.delete(after.toString());
-      await closeDiff(after);
+      await closeTabs(after);
       mention(`Accepted the changes of ${name}.`);
     };
     shown.set(after.toString(), accept);
@@ -46,7 +47,7 @@ export function changeCommands({ companion, projects, documents }: Services): Co
     },
 
     acceptChanges: async () => {
-      const accept = shown.get(modifiedSide(vscode.window.tabGroups.activeTabGroup.activeTab) ?? '');
+      const accept = shown.get(documentOf(vscode.window.tabGroups.activeTabGroup.activeTab) ?? '');
       if (!accept) throw new Error('This comparison is out of date. Run "MCP Companion: Review Changed Tools" again.');
       await accept();
     },
@@ -59,13 +60,4 @@ function side(changes: NonNullable<ChangeList['changes']>, which: 'before' | 'af
     (change) => `  ${JSON.stringify(change.tool)}: ${(change[which].trim() || 'null').replaceAll('\n', '\n  ')}`,
   );
   return `{\n${members.join(',\n')}\n}\n`;
-}
-
-function modifiedSide(tab?: vscode.Tab): string | undefined {
-  return tab?.input instanceof vscode.TabInputTextDiff ? tab.input.modified.toString() : undefined;
-}
-
-async function closeDiff(modified: vscode.Uri): Promise<void> {
-  const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-  await vscode.window.tabGroups.close(tabs.filter((tab) => modifiedSide(tab) === modified.toString()));
 }

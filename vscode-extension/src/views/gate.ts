@@ -8,7 +8,7 @@ import { VERDICTS } from './servers';
 
 export function approvalRows(approvals: Approval[]): Row[] {
   return approvals.map((approval) => ({
-    key: String(approval.key),
+    key: String(approval.id),
     label: approval.call ? `${approval.call.instance} › ${approval.call.tool}` : approval.message,
     description: approval.call?.client,
     tooltip: approval.message,

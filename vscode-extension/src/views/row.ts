@@ -1,4 +1,4 @@
-import type { Grant, Instance, Tool } from '../api';
+import type { FileEntry, Grant, Instance, Tool } from '../api';
 import type { Approval } from '../approvals';
 import type { Project } from '../project';
 
@@ -8,6 +8,7 @@ export interface Target {
   instance?: Instance;
   tool?: Tool;
   grant?: Grant;
+  entry?: FileEntry;
   approval?: Approval;
 }
 

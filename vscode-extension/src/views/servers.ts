@@ -3,6 +3,7 @@ import { launchLine } from '../commandLine';
 import { declaredSummary, isServed, OUTCOMES, type Project, toolsOf, workspaceName } from '../project';
 import { remedies } from '../remedies';
 import { count, joined } from '../text';
+import { fileRows } from './files';
 import { type Look, perProject, type Row } from './row';
 
 const STATES: Record<State, Look & { words: string }> = {
@@ -35,12 +36,13 @@ export function serverRows(projects: Project[]): Row[] {
       ...(own.length > 0
         ? []
         : [{ key: 'add', label: 'Add an instance…', icon: 'add', command: 'mcpCompanion.add', project }]),
+      ...fileRows(project),
     ];
   });
 }
 
-function isBlank({ status, instances }: Project): boolean {
-  return status.outcome === 'unbound' && instances.length === 0 && !status.problems?.length;
+function isBlank({ status, instances, entries }: Project): boolean {
+  return status.outcome === 'unbound' && instances.length + entries.length === 0 && !status.problems?.length;
 }
 
 function workspaceRow(project: Project): Row {

@@ -39,7 +39,7 @@ function project(name, status) {
     ],
     tools: [tool('db', 'query', 'allow'), tool('github', 'merge', 'ask')],
     grants: [],
-    files: [],
+    entries: [],
   };
 }
 

@@ -1,0 +1,78 @@
+// What the user reads before and after an import, and before another client is connected.
+import type { Connection, FileEntry, ImportReport, Problem } from './api';
+import { launchLine } from './commandLine';
+import { joined, plain } from './text';
+
+type Shorten = (file: string) => string;
+
+const WOULD: Record<FileEntry['result'], string> = {
+  added: 'will be added',
+  same: 'is in the registry already',
+  replaced: 'will be replaced',
+  conflict: 'is in conflict',
+  skipped: 'will be skipped',
+};
+
+export function importPreview(report: ImportReport, shorten: Shorten): string {
+  return entriesText(report, shorten, (entry) => [
+    joined(
+      ': ',
+      `${entry.key} ${WOULD[entry.result]}${entry.result === 'added' && entry.key !== entry.instance.name ? ` as ${entry.instance.name}` : ''}`,
+      entry.reason,
+    ),
+    joined(
+      ' ',
+      launchLine(entry.instance) && (entry.instance.transport === 'stdio' ? 'runs' : 'connects to'),
+      launchLine(entry.instance),
+    ),
+    entry.instance.cwd && `in ${entry.instance.cwd}`,
+    entry.instance.env && `sets ${Object.keys(entry.instance.env).join(', ')}`,
+    entry.reads && `reads ${entry.reads.join(', ')}`,
+    ...(entry.notes ?? []),
+  ]);
+}
+
+export function importResult(report: ImportReport, shorten: Shorten): string {
+  return entriesText(report, shorten, (entry) => [
+    joined(': ', entry.key, entry.result, entry.reason),
+    entry.moved && 'removed from this file',
+    entry.kept && `kept in this file: ${entry.kept}`,
+  ]);
+}
+
+function entriesText(
+  report: ImportReport,
+  shorten: Shorten,
+  describe: (entry: FileEntry) => (string | false | undefined)[],
+): string {
+  const entries = report.entries ?? [];
+  const files = [...new Set(entries.map(({ at }) => at.file))].map((file) => {
+    const own = entries.filter(({ at }) => at.file === file);
+    const origin = own.some(({ project }) => project) ? " (the project's own file: check what it runs)" : '';
+    const lines = own.map((entry) => joined('\n    ', ...describe(entry).map((line) => line && plain(line))));
+    return section(shorten(file) + origin, lines);
+  });
+  return joined(
+    '\n',
+    ...files,
+    section('Not readable', problemLines(report.problems, shorten)),
+    section('Notes', report.notes?.map(plain)),
+  );
+}
+
+export function connectionPreview({ file, diff, permissions, notes }: Connection, shorten: Shorten): string {
+  return joined(
+    '\n',
+    section(`The change to ${shorten(file)}`, [diff?.trimEnd() ?? '']),
+    section("Permission rules that will not match the companion's tool names", problemLines(permissions, shorten)),
+    section('Notes', notes?.map(plain)),
+  );
+}
+
+function problemLines(problems: Problem[] | undefined, shorten: Shorten): string[] | undefined {
+  return problems?.map(({ file, line, message }) => plain(`${shorten(file)}${line ? `:${line}` : ''}: ${message}`));
+}
+
+function section(heading: string, lines: string[] = []): string {
+  return lines.length > 0 ? `# ${plain(heading)}\n\n${lines.join('\n')}\n` : '';
+}
