@@ -23,26 +23,25 @@ type callValue struct {
 
 func insideFunction() []cel.EnvOption {
 	withCall := func(factory cel.MacroExprFactory, _ ast.Expr, args []ast.Expr) (ast.Expr, *common.Error) {
+		if len(args) != 2 {
+			return nil, &common.Error{Message: "write inside(path, folder)"}
+		}
 		return factory.NewCall("inside", factory.NewIdent(callVariable), args[0], args[1]), nil
 	}
 	return []cel.EnvOption{
 		cel.Variable(callVariable, cel.DynType),
-		cel.Macros(cel.GlobalMacro("inside", 2, withCall)),
+		cel.Macros(cel.GlobalVarArgMacro("inside", withCall)),
 		cel.Function("inside", cel.Overload("inside_path_folder",
 			[]*cel.Type{cel.DynType, cel.StringType, cel.StringType}, cel.BoolType, cel.FunctionBinding(inside))),
 	}
 }
 
 func inside(args ...ref.Val) ref.Val {
-	current, ok := args[0].(callValue)
-	if !ok {
-		return types.NewErr("inside() takes a path and a folder")
-	}
+	// The macro has put the call first, and CEL has checked the other types against the overload.
+	current, path, folder := args[0].(callValue), string(args[1].(types.String)), string(args[2].(types.String))
 	if current.call.Inside == nil {
 		return types.NewErr("inside() cannot resolve paths here")
 	}
-	// CEL has checked the types against the overload.
-	path, folder := string(args[1].(types.String)), string(args[2].(types.String))
 	if folder != "" && !filepath.IsAbs(folder) && !strings.HasPrefix(folder, "~") {
 		folder = current.call.Root + string(filepath.Separator) + folder
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -107,14 +106,6 @@ func abridge(arguments json.RawMessage, limit, room int) (text string, cut, fits
 		shown.WriteString(piece)
 	}
 	return shown.String(), cut, true
-}
-
-// width counts as JavaScript does, in UTF-16 units.
-func width(text string) (units int) {
-	for _, r := range text {
-		units += utf16.RuneLen(r)
-	}
-	return units
 }
 
 // ShowArguments indents all of a call's arguments for a person, in the order and with the digits that were sent, and

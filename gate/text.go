@@ -2,6 +2,7 @@ package gate
 
 import (
 	"strings"
+	"unicode/utf16"
 
 	"mcp-companion/internal/printable"
 )
@@ -9,10 +10,18 @@ import (
 // nameLimit is how many characters of a name a message shows.
 const nameLimit = 128
 
-// clip cuts text to limit characters.
+// width counts characters as JavaScript does, in UTF-16 units.
+func width(text string) (units int) {
+	for _, r := range text {
+		units += utf16.RuneLen(r)
+	}
+	return units
+}
+
+// clip cuts text to a width.
 func clip(text string, limit int) string {
-	for offset := range text {
-		if limit--; limit < 0 {
+	for offset, r := range text {
+		if limit -= utf16.RuneLen(r); limit < 0 {
 			return text[:offset] + "…"
 		}
 	}
