@@ -1,0 +1,111 @@
+package relay
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"mcp-companion/internal/host"
+	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/rawjson"
+)
+
+func (s *stream) callTool(r *request) (json.RawMessage, error) {
+	if arguments := r.params.Get("arguments"); !absent(arguments) && !isObject(arguments) {
+		return nil, invalid("the arguments of a tool must be an object")
+	}
+	// Tasks are not advertised, and the specification then has the call run as an ordinary one.
+	r.params = r.params.Without("task")
+	return s.forwardNamed(r, mcpwire.Tools)
+}
+
+func (s *stream) getPrompt(r *request) (json.RawMessage, error) {
+	return s.forwardNamed(r, mcpwire.Prompts)
+}
+
+func (s *stream) forwardNamed(r *request, kind mcpwire.ListKind) (json.RawMessage, error) {
+	name, err := r.text("name")
+	if err != nil {
+		return nil, err
+	}
+	to, err := s.resolve(r.ctx, kind, name)
+	if err != nil {
+		return nil, err
+	}
+	if to.name != name {
+		r.params = r.params.With("name", rawjson.Quote(to.name))
+	}
+	return s.forwardInRounds(r, to)
+}
+
+func (s *stream) resource(r *request) (route, error) {
+	uri, err := r.text("uri")
+	if err != nil {
+		return route{}, err
+	}
+	server, err := s.owner(r.ctx, uri)
+	return route{server, uri}, err
+}
+
+func (s *stream) readResource(r *request) (json.RawMessage, error) {
+	to, err := s.resource(r)
+	if err != nil {
+		return nil, err
+	}
+	return s.forwardInRounds(r, to)
+}
+
+func (s *stream) complete(r *request) (json.RawMessage, error) {
+	var (
+		to  route
+		err error
+	)
+	switch ref := r.params.Object("ref"); ref.Text("type") {
+	case "ref/prompt":
+		to, err = s.resolve(r.ctx, mcpwire.Prompts, ref.Text("name"))
+		r.params = r.params.With("ref", ref.With("name", rawjson.Quote(to.name)).Bytes())
+	case "ref/resource":
+		if to.server, err = s.owner(r.ctx, ref.Text("uri")); hasCode(err, mcpwire.CodeResourceNotFound) {
+			err = invalid("%v", err)
+		}
+	default:
+		err = invalid(`completion/complete needs a "ref" whose type is "ref/prompt" or "ref/resource"`)
+	}
+	if err != nil {
+		return nil, err
+	}
+	result, err := s.forward(r.ctx, r, to.server, directCaller{r})
+	// The merged endpoint offers completion for servers that have none.
+	if s.only == "" && hasCode(err, mcpwire.CodeMethodNotFound) {
+		return json.RawMessage(`{"completion":{"values":[]}}`), nil
+	}
+	return result, err
+}
+
+func hasCode(err error, code int) bool {
+	failure, ok := errors.AsType[*mcpwire.Error](err)
+	return ok && failure.Code == code
+}
+
+// forwardInRounds forwards a request that a modern agent may have to send again with answers.
+func (s *stream) forwardInRounds(r *request, to route) (json.RawMessage, error) {
+	if !r.modern {
+		return s.forward(r.ctx, r, to.server, directCaller{r})
+	}
+	s.takeRound(r, to)
+	return nil, errElsewhere
+}
+
+func (s *stream) forward(ctx context.Context, r *request, server string, caller mcpwire.Caller) (result json.RawMessage, err error) {
+	request := host.Request{Server: server, Params: r.params, Caller: caller}
+	request.Session, request.Turn = r.turn()
+	if r.method == "tools/call" {
+		result, err = s.project.CallTool(ctx, request)
+	} else {
+		result, err = s.project.Forward(ctx, r.method, request)
+	}
+	if err == nil && s.only == "" {
+		s.owners.learn(server, result)
+	}
+	return result, err
+}

@@ -1,0 +1,176 @@
+package relay
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"mcp-companion/internal/buildinfo"
+	"mcp-companion/internal/host"
+	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/rawjson"
+)
+
+var (
+	emptyObject = json.RawMessage("{}")
+	ownInfo     = rawjson.Object{
+		{Name: "name", Value: rawjson.Quote(buildinfo.Name)},
+		{Name: "version", Value: rawjson.Quote(buildinfo.Version)},
+	}.Bytes()
+	// ownCapabilities is all that is relayed. Lists change with the binding and the registry, whatever a server says.
+	ownCapabilities = rawjson.Object{
+		{Name: "tools", Value: []byte(`{"listChanged":true}`)},
+		{Name: "prompts", Value: []byte(`{"listChanged":true}`)},
+		{Name: "resources", Value: []byte(`{"listChanged":true,"subscribe":true}`)},
+		{Name: "completions", Value: emptyObject},
+		{Name: "logging", Value: emptyObject},
+	}
+)
+
+// identify finds the era and the client of a request, and takes in what an older agent says of itself.
+func (s *stream) identify(r *request) error {
+	version, versioned := rawjson.Unquote(r.meta.Get(mcpwire.MetaProtocolVersion))
+	if versioned && !mcpwire.IsKnown(version) {
+		return withData(mcpwire.Errorf(mcpwire.CodeUnsupportedVersion, "MCP %.100q is not supported; use one of %s",
+			version, strings.Join(mcpwire.Revisions, ", ")),
+			rawjson.Object{{Name: "supported", Value: revisions()}, {Name: "requested", Value: rawjson.Quote(version)}})
+	}
+	r.modern, r.client = versioned && mcpwire.IsModern(version), s.older.Load()
+
+	switch {
+	case r.modern && !r.handling.modern, !r.modern && r.handling.serve == nil:
+		return mcpwire.Errorf(mcpwire.CodeMethodNotFound, "method not found: %.100s", r.method)
+	case r.modern:
+		return s.identifyModern(r)
+	case !r.handling.older:
+		return invalid("%s needs %q: %q in _meta", r.method, mcpwire.MetaProtocolVersion, mcpwire.Modern)
+	case r.method == "initialize":
+		r.client = s.newClient(r.params.Get("clientInfo"), r.params.Get("capabilities"))
+		s.project.PreferOlder()
+		s.older.Store(r.client)
+	case r.client == nil && r.method != "ping":
+		return invalid("send initialize first, or put %q: %q in _meta", mcpwire.MetaProtocolVersion, mcpwire.Modern)
+	case r.method == "logging/setLevel":
+		client := *r.client
+		if err := setLevel(&client, r.params.Text("level")); err != nil {
+			return err
+		}
+		s.older.Store(&client)
+	}
+	return nil
+}
+
+func (s *stream) identifyModern(r *request) error {
+	capabilities := r.meta.Get(mcpwire.MetaClientCapabilities)
+	if !isObject(capabilities) {
+		return invalid("_meta needs %q, an object", mcpwire.MetaClientCapabilities)
+	}
+	r.client = s.newClient(r.meta.Get(mcpwire.MetaClientInfo), capabilities)
+	if absent(r.meta.Get(mcpwire.MetaLogLevel)) {
+		return nil
+	}
+	return setLevel(r.client, r.meta.Text(mcpwire.MetaLogLevel))
+}
+
+func isObject(value json.RawMessage) bool { return len(value) > 0 && value[0] == '{' }
+
+func setLevel(client *mcpwire.Client, level string) error {
+	if mcpwire.Severity(level) < 0 {
+		return invalid("%.100q is no log level; use debug, info, notice, warning, error, critical, alert or emergency", level)
+	}
+	client.LogLevel = level
+	return nil
+}
+
+func (s *stream) newClient(info, capabilities json.RawMessage) *mcpwire.Client {
+	client := &mcpwire.Client{Agent: s.agentID, Name: "agent", Capabilities: emptyObject}
+	if described, err := rawjson.ParseObject(info); err == nil {
+		client.Info = info
+		if name := described.Text("name"); name != "" {
+			client.Name = name
+		}
+	}
+	if isObject(capabilities) {
+		client.Capabilities = withoutTasks(capabilities)
+	}
+	return client
+}
+
+// withoutTasks keeps a server from answering with a task, which the agent could not poll through the relay.
+func withoutTasks(capabilities json.RawMessage) json.RawMessage {
+	if !rawjson.MayContain(capabilities, "tasks") {
+		return capabilities
+	}
+	declared, _ := rawjson.ParseObject(capabilities)
+	if extensions := declared.Object("extensions"); extensions != nil {
+		declared = declared.With("extensions", extensions.Without("io.modelcontextprotocol/tasks").Bytes())
+	}
+	return declared.Without("tasks").Bytes()
+}
+
+func revisions() json.RawMessage {
+	encoded, _ := json.Marshal(mcpwire.Revisions)
+	return encoded
+}
+
+func (*stream) acknowledge(*request) (json.RawMessage, error) { return emptyObject, nil }
+
+func (s *stream) initialize(r *request) (json.RawMessage, error) {
+	version := r.params.Text("protocolVersion")
+	if !mcpwire.IsKnown(version) || mcpwire.IsModern(version) {
+		version = mcpwire.Legacy
+	}
+	info, introduction := s.introduce(r)
+	return append(rawjson.Object{
+		{Name: "protocolVersion", Value: rawjson.Quote(version)},
+		{Name: "serverInfo", Value: info},
+	}, introduction...).Bytes(), nil
+}
+
+func (s *stream) discover(r *request) (json.RawMessage, error) {
+	info, introduction := s.introduce(r)
+	return slices.Concat(rawjson.Object{
+		{Name: "supportedVersions", Value: revisions()},
+		{Name: "_meta", Value: rawjson.Object{{Name: mcpwire.MetaServerInfo, Value: info}}.Bytes()},
+	}, introduction, uncached).Bytes(), nil
+}
+
+// introduce returns the server info, and the capabilities and instructions. The merged endpoint offers everything,
+// since a server that needs it may be added at any time; one server is introduced as it introduced itself.
+func (s *stream) introduce(r *request) (info json.RawMessage, members rawjson.Object) {
+	servers := s.project.Servers(r.ctx)
+	info, capabilities, instructions := ownInfo, ownCapabilities, mergedInstructions(servers)
+	if s.only != "" && len(servers) == 1 {
+		capabilities, instructions = sharedCapabilities(servers[0].Capabilities), servers[0].Instructions
+		if isObject(servers[0].Info) {
+			info = servers[0].Info
+		}
+	}
+	members = rawjson.Object{{Name: "capabilities", Value: capabilities.Bytes()}}
+	if instructions != "" {
+		members = members.With("instructions", rawjson.Quote(instructions))
+	}
+	return info, members
+}
+
+func sharedCapabilities(raw json.RawMessage) rawjson.Object {
+	declared, _ := rawjson.ParseObject(raw)
+	shared := slices.DeleteFunc(slices.Clone(ownCapabilities), func(own rawjson.Member) bool { return absent(declared.Get(own.Name)) })
+	if resources := declared.Object("resources"); resources != nil && !isTrue(resources.Get("subscribe")) {
+		shared = shared.With("resources", []byte(`{"listChanged":true}`))
+	}
+	return shared
+}
+
+func isTrue(value json.RawMessage) bool { return string(value) == "true" }
+
+func mergedInstructions(servers []host.Server) string {
+	var parts []string
+	for _, server := range servers {
+		if server.Instructions != "" {
+			parts = append(parts, fmt.Sprintf("# %s (tools and prompts named %[1]s%s…)\n\n%s", server.Name, separator, server.Instructions))
+		}
+	}
+	return strings.Join(parts, "\n\n")
+}

@@ -1,0 +1,112 @@
+package relay
+
+import (
+	"context"
+	"encoding/json"
+
+	"mcp-companion/internal/host"
+	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/rawjson"
+)
+
+func listing(kind mcpwire.ListKind) handling {
+	return handling{older: true, modern: true, serve: func(s *stream, r *request) (json.RawMessage, error) {
+		return s.list(r, kind)
+	}}
+}
+
+// list answers in one page, because many agents read no second one.
+func (s *stream) list(r *request, kind mcpwire.ListKind) (json.RawMessage, error) {
+	if r.params.Text("cursor") != "" {
+		return nil, invalid("the cursor is not valid: %s comes in one page, so ask again without it", r.method)
+	}
+	listings, err := s.project.List(r.ctx, kind)
+	if err != nil {
+		return nil, err
+	}
+	var definitions []json.RawMessage
+	if names := s.names(kind); names != nil && s.only == "" {
+		definitions = renamed(names, listings)
+	} else {
+		definitions = s.unrenamed(listings)
+	}
+	result := rawjson.Object{{Name: kind.Field(), Value: rawjson.Array(definitions)}}
+	if s.only != "" && len(listings) == 1 && isObject(listings[0].Meta) {
+		result = result.With("_meta", listings[0].Meta)
+	}
+	if r.modern {
+		result = append(result, uncached...)
+	}
+	return result.Bytes(), nil
+}
+
+// names returns the table of a list whose items are renamed, or nil.
+func (s *stream) names(kind mcpwire.ListKind) *routes {
+	switch kind {
+	case mcpwire.Tools:
+		return &s.tools
+	case mcpwire.Prompts:
+		return &s.prompts
+	}
+	return nil
+}
+
+// unrenamed leaves out what another server has listed under the same URI, since the agent could not tell them apart.
+func (s *stream) unrenamed(listings []host.Listing) []json.RawMessage {
+	var definitions []json.RawMessage
+	seen := map[string]bool{}
+	for _, listing := range listings {
+		for _, item := range listing.Items {
+			if s.only != "" || !seen[item.Key] {
+				definitions = append(definitions, item.Definition)
+			}
+			seen[item.Key] = true
+		}
+	}
+	return definitions
+}
+
+func renamed(names *routes, listings []host.Listing) []json.RawMessage {
+	list, definitions := flatten(listings)
+	for i, name := range names.assign(list) {
+		definition, _ := rawjson.ParseObject(definitions[i])
+		definitions[i] = definition.With("name", rawjson.Quote(name)).Bytes()
+	}
+	return definitions
+}
+
+// flatten keeps the first of the items that one server lists under one name.
+func flatten(listings []host.Listing) (list []route, definitions []json.RawMessage) {
+	for _, listing := range listings {
+		seen := make(map[string]bool, len(listing.Items))
+		for _, item := range listing.Items {
+			if !seen[item.Key] {
+				seen[item.Key] = true
+				list, definitions = append(list, route{listing.Server, item.Key}), append(definitions, item.Definition)
+			}
+		}
+	}
+	return list, definitions
+}
+
+// resolve finds a tool or a prompt. The agent may know the name from an earlier stream, so a miss lists first.
+func (s *stream) resolve(ctx context.Context, kind mcpwire.ListKind, name string) (route, error) {
+	if s.only != "" {
+		return route{s.only, name}, nil
+	}
+	names := s.names(kind)
+	if found, ok := names.find(name); ok {
+		return found, nil
+	}
+	listings, err := s.project.List(ctx, kind)
+	if err != nil {
+		return route{}, err
+	}
+	list, _ := flatten(listings)
+	names.assign(list)
+	if found, ok := names.find(name); ok {
+		return found, nil
+	}
+	return route{}, invalid("unknown name %.200q: %s has the current names, and `mcp-companion status` shows the servers that are not available",
+		name, kind.Method())
+}

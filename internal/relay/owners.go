@@ -1,0 +1,189 @@
+package relay
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"mcp-companion/internal/host"
+	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/rawjson"
+)
+
+// maxNamed is how many of the resources named in results are remembered at least.
+const maxNamed = 1 << 14
+
+var templateExpression = regexp.MustCompile(`\{[^{}]*\}`)
+
+// owners knows which server a resource belongs to. URIs are never rewritten: they also occur in text.
+type owners struct {
+	mu sync.Mutex
+	// index is nil when a list has changed since it was made, and changes counts those times.
+	index   *resourceIndex
+	changes int
+	// named and namedBefore are two generations of the resources in results, by digest since a URI may hold data.
+	named, namedBefore map[[sha256.Size]byte]string
+}
+
+type resourceIndex struct {
+	listed    map[string][]string
+	templates []template
+}
+
+type template struct {
+	server, text string
+	literals     []string
+}
+
+// owner returns the server of a URI, or of a URI template.
+func (s *stream) owner(ctx context.Context, uri string) (string, error) {
+	if s.only != "" {
+		return s.only, nil
+	}
+	s.owners.mu.Lock()
+	index, changes, key := s.owners.index, s.owners.changes, sha256.Sum256([]byte(uri))
+	namedBy, ok := s.owners.named[key]
+	if !ok {
+		namedBy = s.owners.namedBefore[key]
+	}
+	s.owners.mu.Unlock()
+
+	if index != nil {
+		if server := index.find(uri, namedBy); server != "" {
+			return server, nil
+		}
+	}
+	index, err := s.indexResources(ctx)
+	if err != nil {
+		return "", err
+	}
+	s.owners.mu.Lock()
+	if s.owners.changes == changes {
+		s.owners.index = index
+	}
+	s.owners.mu.Unlock()
+	if server := index.find(uri, namedBy); server != "" {
+		return server, nil
+	}
+
+	candidates := slices.DeleteFunc(s.project.Servers(ctx), func(server host.Server) bool {
+		declared, _ := rawjson.ParseObject(server.Capabilities)
+		return absent(declared.Get("resources"))
+	})
+	if len(candidates) == 1 {
+		return candidates[0].Name, nil
+	}
+	return "", withData(mcpwire.Errorf(mcpwire.CodeResourceNotFound,
+		"resource not found: no server lists %.200q, has a template for it or named it in a result", uri),
+		rawjson.Object{{Name: "uri", Value: rawjson.Quote(uri)}})
+}
+
+func (s *stream) indexResources(ctx context.Context) (*resourceIndex, error) {
+	index := &resourceIndex{listed: map[string][]string{}}
+	var group errgroup.Group
+	each := func(kind mcpwire.ListKind, add func(server, key string)) {
+		group.Go(func() error {
+			_, err := s.contain(kind.Method(), func() (json.RawMessage, error) {
+				listings, err := s.project.List(ctx, kind)
+				list, _ := flatten(listings)
+				for _, item := range list {
+					add(item.server, item.name)
+				}
+				return nil, err
+			})
+			return err
+		})
+	}
+	each(mcpwire.Resources, func(server, uri string) { index.listed[uri] = append(index.listed[uri], server) })
+	each(mcpwire.Templates, func(server, text string) {
+		index.templates = append(index.templates, template{server, text, templateExpression.Split(text, -1)})
+	})
+	return index, group.Wait()
+}
+
+// find prefers a server that lists the resource, so that no result can take it away from there.
+func (x *resourceIndex) find(uri, namedBy string) string {
+	if listers := x.listed[uri]; len(listers) > 0 && !slices.Contains(listers, namedBy) {
+		return listers[0]
+	}
+	if namedBy != "" {
+		return namedBy
+	}
+	server, best := "", -1
+	for _, t := range x.templates {
+		if t.text == uri {
+			return t.server
+		}
+		if fit := t.fit(uri); fit > best {
+			server, best = t.server, fit
+		}
+	}
+	return server
+}
+
+// fit counts the literal characters of a template that uri matches, or is -1. An expression matches any text: the
+// server, not the relay, judges what a variable may hold.
+func (t template) fit(uri string) int {
+	first, last := t.literals[0], t.literals[len(t.literals)-1]
+	rest, ok := strings.CutPrefix(uri, first)
+	if !ok || len(t.literals) == 1 {
+		return -1
+	}
+	if rest, ok = strings.CutSuffix(rest, last); !ok {
+		return -1
+	}
+	fit := len(first) + len(last)
+	for _, literal := range t.literals[1 : len(t.literals)-1] {
+		if _, rest, ok = strings.Cut(rest, literal); !ok {
+			return -1
+		}
+		fit += len(literal)
+	}
+	return fit
+}
+
+func (o *owners) outdate() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.index = nil
+	o.changes++
+}
+
+// learn notes the resources that a result links to or embeds. Most results have none, and are not parsed.
+func (o *owners) learn(server string, raw json.RawMessage) {
+	if !bytes.Contains(raw, []byte(`uri"`)) {
+		return
+	}
+	result, _ := rawjson.ParseObject(raw)
+	for _, member := range []string{"content", "messages", "contents"} {
+		items, _ := rawjson.ParseArray(result.Get(member))
+		for _, encoded := range items {
+			item, _ := rawjson.ParseObject(encoded)
+			for _, wrapper := range []string{"content", "resource"} {
+				if inner := item.Object(wrapper); inner != nil {
+					item = inner
+				}
+			}
+			if uri := item.Text("uri"); uri != "" {
+				o.remember(server, uri)
+			}
+		}
+	}
+}
+
+func (o *owners) remember(server, uri string) {
+	key := sha256.Sum256([]byte(uri))
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.named == nil || len(o.named) >= maxNamed {
+		o.named, o.namedBefore = map[[sha256.Size]byte]string{}, o.named
+	}
+	o.named[key] = server
+}

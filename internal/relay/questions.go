@@ -1,0 +1,174 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	mathrand "math/rand/v2"
+	"strconv"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/rawjson"
+)
+
+const (
+	methodElicit = "elicitation/create"
+	methodLog    = "notifications/message"
+	// maxQuestionsAtOnce bounds how many requests one input_required result turns into at a time.
+	maxQuestionsAtOnce = 16
+)
+
+// answerable refuses a question of a kind that the agent has not declared.
+func answerable(client *mcpwire.Client, method string, params json.RawMessage) error {
+	declared, _ := rawjson.ParseObject(client.Capabilities)
+	var can bool
+	switch method {
+	case "sampling/createMessage":
+		can = !absent(declared.Get("sampling"))
+	case "roots/list":
+		can = !absent(declared.Get("roots"))
+	case methodElicit:
+		question, _ := rawjson.ParseObject(params)
+		mode, modes := cmp.Or(question.Text("mode"), "form"), declared.Object("elicitation")
+		// An agent that names no mode dates from when forms were the only one.
+		can = modes.Get(mode) != nil || mode == "form" && modes != nil && modes.Get("url") == nil
+	}
+	if !can {
+		return mcpwire.Errorf(mcpwire.CodeMethodNotFound, "the agent (%.100s) has not declared that it can answer this %.100s", client.Name, method)
+	}
+	return nil
+}
+
+// wantsLog reports whether the agent is to hear a log message. An older one that set no level hears them all.
+func wantsLog(client *mcpwire.Client, modern bool, params json.RawMessage) bool {
+	if client.LogLevel == "" {
+		return !modern
+	}
+	message, _ := rawjson.ParseObject(params)
+	return mcpwire.Severity(message.Text("level")) >= mcpwire.Severity(client.LogLevel)
+}
+
+// notify sends a notification that belongs to the request.
+func (r *request) notify(method string, params json.RawMessage) {
+	if r.ctx.Err() == nil && (method != methodLog || wantsLog(r.client, r.modern, params)) {
+		r.stream.out.post(mcpwire.Message{Method: method, Params: params}, r.id, dropped)
+	}
+}
+
+// directCaller puts questions to an older agent as requests.
+type directCaller struct{ *request }
+
+func (c directCaller) Client() *mcpwire.Client { return c.client }
+
+func (c directCaller) Notify(method string, params json.RawMessage) { c.notify(method, params) }
+
+func (c directCaller) Ask(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
+	if c.modern {
+		return nil, mcpwire.Errorf(mcpwire.CodeMethodNotFound, "an agent of MCP %s cannot be asked during %s", mcpwire.Modern, c.method)
+	}
+	if err := answerable(c.client, method, params); err != nil {
+		return nil, err
+	}
+	s := c.stream
+	id, answer, err := s.questions.open()
+	if err != nil {
+		return nil, err
+	}
+	defer s.questions.close(id)
+	s.out.post(mcpwire.Message{ID: id, Method: method, Params: params}, c.id, always)
+
+	select {
+	case response := <-answer:
+		if response.Error != nil {
+			return nil, mcpwire.ParseError(response.Error)
+		}
+		return response.Result, nil
+	case <-c.ctx.Done():
+	case <-ctx.Done():
+	}
+	s.out.post(mcpwire.Message{Method: "notifications/cancelled", Params: rawjson.Object{{Name: "requestId", Value: id}}.Bytes()}, c.id, once)
+	return nil, cmp.Or(ctx.Err(), c.ctx.Err())
+}
+
+func (c directCaller) Input(ctx context.Context, raw json.RawMessage) (json.RawMessage, error) {
+	result, _ := rawjson.ParseObject(raw)
+	inputs := result.Object("inputRequests")
+	if len(inputs) == 0 {
+		return nil, nil
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(maxQuestionsAtOnce)
+	for i, input := range inputs {
+		group.Go(func() (err error) {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			question, _ := rawjson.ParseObject(input.Value)
+			if inputs[i].Value, err = c.Ask(ctx, question.Text("method"), olderQuestion(question)); err != nil {
+				// Not wrapped: the agent must not get its own error back as if it were the server's.
+				return fmt.Errorf("the server needs an answer to %.100s and got none: %s", question.Text("method"), err.Error())
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return inputs.Bytes(), nil
+}
+
+// olderQuestion returns the params of an input request, with the id that 2025-11-25 demands of a URL elicitation.
+func olderQuestion(question rawjson.Object) json.RawMessage {
+	params := question.Object("params")
+	if question.Text("method") == methodElicit && params.Text("mode") == "url" && params.Get("elicitationId") == nil {
+		return params.With("elicitationId", rawjson.Quote(rand.Text())).Bytes()
+	}
+	return question.Get("params")
+}
+
+// questions holds the requests to the agent that wait for its response.
+type questions struct {
+	mu      sync.Mutex
+	last    int64
+	waiting map[string]chan mcpwire.Message
+}
+
+func (q *questions) open() (id json.RawMessage, answer chan mcpwire.Message, err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.waiting) >= maxInFlight {
+		return nil, nil, fmt.Errorf("the agent has left %d questions unanswered", maxInFlight)
+	}
+	if q.waiting == nil {
+		// A late answer to a host that has since died must not fit a question of its successor.
+		const idSpace = 1 << 30
+		q.waiting, q.last = map[string]chan mcpwire.Message{}, mathrand.Int64N(idSpace)
+	}
+	q.last++
+	id, answer = strconv.AppendInt(nil, q.last, 10), make(chan mcpwire.Message, 1)
+	q.waiting[string(id)] = answer
+	return id, answer, nil
+}
+
+func (q *questions) close(id json.RawMessage) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	delete(q.waiting, string(id))
+}
+
+// answer reports whether a question was waiting for the response.
+func (q *questions) answer(response mcpwire.Message) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	answer, ok := q.waiting[string(response.ID)]
+	if ok {
+		delete(q.waiting, string(response.ID))
+		answer <- response
+	}
+	return ok
+}

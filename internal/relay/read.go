@@ -1,0 +1,172 @@
+package relay
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/rawjson"
+)
+
+// maxIdleWorkers keeps a few goroutines with grown stacks at hand.
+const maxIdleWorkers = 4
+
+// work reads up to the next request, hands the reading on, and serves that request itself. The request thus reaches
+// its server with no switch of goroutine.
+func (s *stream) work() {
+	for {
+		r := s.nextRequest()
+		if r == nil {
+			close(s.inputEnded)
+			return
+		}
+		select {
+		case s.baton <- struct{}{}:
+		default:
+			go s.work()
+		}
+		s.run(r)
+		if !s.awaitBaton() {
+			return
+		}
+	}
+}
+
+func (s *stream) awaitBaton() bool {
+	defer s.idle.Add(-1)
+	if s.idle.Add(1) > maxIdleWorkers {
+		return false
+	}
+	select {
+	case <-s.baton:
+		return true
+	case <-s.inputEnded:
+		return false
+	}
+}
+
+// nextRequest deals with all that cannot block, in order, and returns nil at the end of input.
+func (s *stream) nextRequest() *request {
+	for s.out.waitForRoom() {
+		line, err := s.in.ReadLine()
+		if tooLarge, ok := errors.AsType[*mcpwire.TooLargeError](err); ok {
+			s.skipped(tooLarge)
+			continue
+		}
+		if err != nil {
+			break
+		}
+		if line[0] == '[' {
+			s.receiveBatch(line)
+		} else if r := s.receive(line, nil); r != nil {
+			return r
+		}
+	}
+	return nil
+}
+
+func (s *stream) skipped(message *mcpwire.TooLargeError) {
+	refusal := mcpwire.Errorf(mcpwire.CodeInvalidRequest, "%v", message)
+	if message.Method == "" && s.questions.answer(mcpwire.Message{ID: message.ID, Error: refusal.Raw}) {
+		return
+	}
+	s.refuse(message.ID, refusal, nil)
+}
+
+// receive returns the request that line holds, if it is one that must be run.
+func (s *stream) receive(line []byte, group *batch) *request {
+	m, err := mcpwire.Parse(line)
+	switch {
+	case err != nil:
+		s.refuse(m.ID, err, group)
+	case m.IsResponse():
+		s.questions.answer(m)
+	case m.ID == nil:
+		s.notified(m)
+	default:
+		r, err := s.admit(m, group)
+		if err != nil {
+			s.refuse(m.ID, err, group)
+		}
+		return r
+	}
+	return nil
+}
+
+// notified acts on a notification. None is passed on: without an id a tools/call would be one that nobody can refuse.
+func (s *stream) notified(m mcpwire.Message) {
+	if m.Method == "notifications/cancelled" {
+		params, _ := rawjson.ParseObject(m.Params)
+		s.cancel(params.Get("requestId"))
+	} else if !strings.HasPrefix(m.Method, "notifications/") {
+		s.log.Warn("ignored an agent's request that has no id", "method", fmt.Sprintf("%.100s", m.Method))
+	}
+}
+
+// refuse answers a message that was never admitted.
+func (s *stream) refuse(id json.RawMessage, err error, group *batch) {
+	if !validID(id) {
+		id = json.RawMessage("null")
+	}
+	response := mcpwire.Message{ID: id, Error: wireError(err).Raw}
+	if group != nil {
+		group.expect()
+		group.finish(&response)
+		return
+	}
+	s.out.post(response, nil, always)
+}
+
+func validID(id json.RawMessage) bool {
+	return len(id) > 0 && (id[0] == '"' || id[0] == '-' || '0' <= id[0] && id[0] <= '9')
+}
+
+func (s *stream) receiveBatch(line []byte) {
+	items, err := rawjson.ParseArray(line)
+	if err != nil {
+		s.refuse(nil, mcpwire.Errorf(mcpwire.CodeParse, "the batch is not JSON: %v", err), nil)
+		return
+	}
+	if len(items) == 0 || len(items) > maxInFlight {
+		s.refuse(nil, mcpwire.Errorf(mcpwire.CodeInvalidRequest, "a batch must hold 1 to %d messages", maxInFlight), nil)
+		return
+	}
+	group := &batch{out: s.out}
+	group.expect()
+	defer group.finish(nil)
+	for _, item := range items {
+		if r := s.receive(item, group); r != nil {
+			go s.run(r)
+		}
+	}
+}
+
+// batch gathers the responses to an array of requests, which go back as one array.
+type batch struct {
+	out       *outbox
+	mu        sync.Mutex
+	open      int
+	responses []json.RawMessage
+}
+
+func (b *batch) expect() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.open++
+}
+
+// finish takes back one expect. The response is nil for a cancelled request.
+func (b *batch) finish(response *mcpwire.Message) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if response != nil {
+		line := response.AppendLine(nil)
+		b.responses = append(b.responses, line[:len(line)-1])
+	}
+	if b.open--; b.open == 0 && len(b.responses) > 0 {
+		b.out.postLine(append(rawjson.Array(b.responses), '\n'), always)
+	}
+}

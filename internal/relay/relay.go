@@ -1,0 +1,122 @@
+// Package relay is the agent's face: one MCP endpoint, in both eras of the protocol, for all the servers of a project.
+//
+// It knows the agent's era and the names that the agent sees. It never knows a server's era or why a call is allowed.
+// Payloads stay encoded, because go-sdk's types drop unknown fields, round large numbers and refuse unknown content,
+// and because go-sdk cannot put an older server's question to an agent of 2026-07-28.
+package relay
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"mcp-companion/internal/host"
+	"mcp-companion/internal/mcpwire"
+)
+
+// NotifyStderr carries {"text"} for the user's stderr. Whoever holds the agent's end prints it and passes it no further.
+const NotifyStderr = "notifications/mcpCompanion/stderr"
+
+// maxInFlight bounds a stream's requests that are not yet answered, and the length of a batch.
+const maxInFlight = 4096
+
+// partingWait is how long an ended stream waits for its last writes, which an agent that is gone never takes.
+const partingWait = 2 * time.Second
+
+// project is what a stream needs of a host.Agent.
+type project interface {
+	PreferOlder()
+	Workspace(session, turn string) string
+	Servers(ctx context.Context) []host.Server
+	List(ctx context.Context, kind mcpwire.ListKind) ([]host.Listing, error)
+	CallTool(ctx context.Context, request host.Request) (json.RawMessage, error)
+	Forward(ctx context.Context, method string, request host.Request) (json.RawMessage, error)
+	Subscribe(ctx context.Context, server, uri string) error
+	Unsubscribe(ctx context.Context, server, uri string) error
+}
+
+var lastAgent atomic.Uint64
+
+// stream is the connection to one agent.
+type stream struct {
+	ctx     context.Context
+	project project
+	log     *slog.Logger
+	agentID uint64
+	// only is the one server that is served under its own names, or "".
+	only string
+
+	in  *mcpwire.Reader
+	out *outbox
+	// baton hands the reading to an idle worker, and inputEnded is closed when there is no more to read.
+	baton      chan struct{}
+	idle       atomic.Int32
+	inputEnded chan struct{}
+	working    sync.WaitGroup
+
+	// older is the agent as initialize and logging/setLevel described it, or nil.
+	older atomic.Pointer[mcpwire.Client]
+
+	mu       sync.Mutex
+	inFlight map[string]*request
+
+	tools, prompts routes
+	owners         owners
+	questions      questions
+	parked         parking
+	subscriptions  subscriptions
+}
+
+// Serve speaks MCP on conn until its input or ctx ends. It then cancels what is in flight and closes conn.
+func Serve(ctx context.Context, h *host.Host, from host.Stream, conn io.ReadWriteCloser) error {
+	defer conn.Close()
+	s := newStream(conn, from.Only, h.Log())
+	agent, err := h.OpenAgent(from, s)
+	if err != nil {
+		return err
+	}
+	defer agent.Close()
+	s.serve(ctx, agent)
+	return nil
+}
+
+func newStream(conn io.ReadWriter, only string, log *slog.Logger) *stream {
+	return &stream{
+		log: log, agentID: lastAgent.Add(1), only: only,
+		in: mcpwire.NewReader(conn), out: newOutbox(conn),
+		baton: make(chan struct{}), inputEnded: make(chan struct{}), inFlight: map[string]*request{},
+	}
+}
+
+func (s *stream) serve(ctx context.Context, p project) {
+	ctx, cancel := context.WithCancel(ctx)
+	s.ctx, s.project = ctx, p
+	go s.work()
+
+	select {
+	case <-s.inputEnded:
+	case <-s.out.broken:
+	case <-ctx.Done():
+	}
+	// admit holds the lock too, so no request starts after this.
+	s.mu.Lock()
+	cancel()
+	s.mu.Unlock()
+
+	finished := make(chan struct{})
+	go func() {
+		s.working.Wait()
+		s.out.waitSent()
+		close(finished)
+	}()
+	select {
+	case <-finished:
+	case <-time.After(partingWait):
+	}
+	s.out.close()
+	s.parked.abandonAll()
+}

@@ -1,0 +1,148 @@
+package relayhttp
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"sync"
+
+	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/rawjson"
+)
+
+func (e *endpoint) postModern(w http.ResponseWriter, r *http.Request, m mcpwire.Message) {
+	if m.IsResponse() {
+		refuse(w, http.StatusBadRequest, "MCP "+mcpwire.Modern+" takes answers as inputResponses, never as a response")
+		return
+	}
+	// The modern era has no notification for a server: a request is cancelled by closing its connection.
+	if !m.IsRequest() {
+		w.WriteHeader(http.StatusAccepted)
+		return
+	}
+	params, _ := rawjson.ParseObject(m.Params)
+	failure := checkHeaders(r.Header, m.Method, params)
+	if failure != nil {
+		fail(w, http.StatusBadRequest, m.ID, failure)
+		return
+	}
+	l, err := e.modernLink()
+	if err != nil {
+		unavailable(w, m.ID, err)
+		return
+	}
+	if m.Method == "tools/call" {
+		if failure := e.mirrors.check(r, l, params); failure != nil {
+			fail(w, http.StatusBadRequest, m.ID, failure)
+			return
+		}
+	}
+
+	box := mailboxFor(r)
+	l.request(m, box)
+	defer l.cancel(func(c call) bool { return c.mailbox == box })
+	answer(w, r, box, false, func(response mcpwire.Message) int {
+		if m.Method == "tools/list" && response.Error == nil {
+			e.mirrors.learn(response.Result)
+		}
+		return modernStatus(response)
+	})
+}
+
+func modernStatus(response mcpwire.Message) int {
+	if response.Error == nil {
+		return http.StatusOK
+	}
+	switch mcpwire.ParseError(response.Error).Code {
+	case mcpwire.CodeMethodNotFound:
+		return http.StatusNotFound
+	case mcpwire.CodeInvalidRequest, mcpwire.CodeInvalidParams,
+		mcpwire.CodeHeaderMismatch, mcpwire.CodeMissingCapability, mcpwire.CodeUnsupportedVersion:
+		return http.StatusBadRequest
+	}
+	return http.StatusOK
+}
+
+// checkHeaders compares the standard headers with the body.
+func checkHeaders(header http.Header, method string, params rawjson.Object) *mcpwire.Error {
+	version, ok := rawjson.Unquote(params.Object("_meta").Get(mcpwire.MetaProtocolVersion))
+	if !ok {
+		return mcpwire.Errorf(mcpwire.CodeInvalidParams, "_meta needs %q: %q; an older revision goes in %s, with a session",
+			mcpwire.MetaProtocolVersion, mcpwire.Modern, mcpwire.HeaderProtocolVersion)
+	}
+	if header.Get(mcpwire.HeaderProtocolVersion) != version {
+		return mismatch(mcpwire.HeaderProtocolVersion)
+	}
+	if header.Get(mcpwire.HeaderMethod) != method {
+		return mismatch(mcpwire.HeaderMethod)
+	}
+	if member := mcpwire.NameMember(method); member != "" {
+		if name, ok := mcpwire.DecodeHeader(header.Get(mcpwire.HeaderName)); !ok || name != params.Text(member) {
+			return mismatch(mcpwire.HeaderName)
+		}
+	}
+	return nil
+}
+
+func mismatch(header string) *mcpwire.Error {
+	return mcpwire.Errorf(mcpwire.CodeHeaderMismatch, "the header %s is missing or differs from the body; send the same value in both", header)
+}
+
+// mirrors knows which arguments each tool wants repeated in headers, from the latest list that passed through.
+type mirrors struct {
+	mu    sync.Mutex
+	tools map[string][]mcpwire.HeaderParam
+}
+
+func (m *mirrors) learn(list json.RawMessage) {
+	tools := map[string][]mcpwire.HeaderParam{}
+	if rawjson.MayContain(list, "x-mcp-header") {
+		result, _ := rawjson.ParseObject(list)
+		definitions, _ := rawjson.ParseArray(result.Get("tools"))
+		for _, raw := range definitions {
+			if params, err := mcpwire.HeaderParams(raw); err == nil && len(params) > 0 {
+				definition, _ := rawjson.ParseObject(raw)
+				tools[definition.Text("name")] = params
+			}
+		}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.tools = tools
+}
+
+func (m *mirrors) known(ctx context.Context, l *link, meta json.RawMessage) map[string][]mcpwire.HeaderParam {
+	m.mu.Lock()
+	tools := m.tools
+	m.mu.Unlock()
+	if tools != nil {
+		return tools
+	}
+	box := newMailbox(false)
+	l.request(mcpwire.Message{ID: []byte("0"), Method: "tools/list", Params: rawjson.Object{{Name: "_meta", Value: meta}}.Bytes()}, box)
+	if responses, _ := box.collect(ctx); len(responses) == 1 && responses[0].Error == nil {
+		m.learn(responses[0].Result)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.tools
+}
+
+func (m *mirrors) check(r *http.Request, l *link, params rawjson.Object) *mcpwire.Error {
+	for _, param := range m.known(r.Context(), l, params.Get("_meta"))[params.Text("name")] {
+		argument, wanted := param.Value(params.Get("arguments"))
+		sent := len(r.Header.Values(param.Header)) > 0
+		value, ok := mcpwire.DecodeHeader(r.Header.Get(param.Header))
+		if sent != wanted || !ok || value != argument && !sameNumber(value, argument) {
+			return mismatch(param.Header)
+		}
+	}
+	return nil
+}
+
+func sameNumber(a, b string) bool {
+	x, errX := strconv.ParseFloat(a, 64)
+	y, errY := strconv.ParseFloat(b, 64)
+	return errX == nil && errY == nil && x == y
+}

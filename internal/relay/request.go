@@ -1,0 +1,194 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"runtime/debug"
+
+	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/rawjson"
+)
+
+// request is one request of the agent, from its admission to its response.
+type request struct {
+	stream *stream
+	ctx    context.Context
+	cancel context.CancelFunc
+	id     json.RawMessage
+	method string
+	batch  *batch
+
+	params, meta rawjson.Object
+	modern       bool
+	client       *mcpwire.Client
+	handling     handling
+}
+
+// errElsewhere says that the handler has left the response to a parked call.
+var errElsewhere = errors.New("answered elsewhere")
+
+// handling says how a method is served.
+type handling struct {
+	serve         func(*stream, *request) (json.RawMessage, error)
+	older, modern bool
+}
+
+var methods = map[string]handling{
+	"initialize":               {serve: (*stream).initialize, older: true},
+	"ping":                     {serve: (*stream).acknowledge, older: true},
+	"logging/setLevel":         {serve: (*stream).acknowledge, older: true},
+	"resources/subscribe":      {serve: (*stream).subscribe, older: true},
+	"resources/unsubscribe":    {serve: (*stream).unsubscribe, older: true},
+	"server/discover":          {serve: (*stream).discover, modern: true},
+	"subscriptions/listen":     {serve: (*stream).listen, modern: true},
+	"tools/list":               listing(mcpwire.Tools),
+	"prompts/list":             listing(mcpwire.Prompts),
+	"resources/list":           listing(mcpwire.Resources),
+	"resources/templates/list": listing(mcpwire.Templates),
+	"tools/call":               {serve: (*stream).callTool, older: true, modern: true},
+	"prompts/get":              {serve: (*stream).getPrompt, older: true, modern: true},
+	"resources/read":           {serve: (*stream).readResource, older: true, modern: true},
+	"completion/complete":      {serve: (*stream).complete, older: true, modern: true},
+}
+
+func invalid(format string, args ...any) error {
+	return mcpwire.Errorf(mcpwire.CodeInvalidParams, format, args...)
+}
+
+// admit checks a request and registers it. It runs in the order of the input, so that a request sees the initialize
+// or the log level sent before it, and a cancellation finds its request.
+func (s *stream) admit(m mcpwire.Message, group *batch) (*request, error) {
+	if !validID(m.ID) {
+		return nil, mcpwire.Errorf(mcpwire.CodeInvalidRequest, "the id of a request must be a string or a number")
+	}
+	r := &request{stream: s, id: m.ID, method: m.Method, batch: group, handling: methods[m.Method]}
+	if err := r.readParams(m.Params); err != nil {
+		return nil, err
+	}
+	if err := s.identify(r); err != nil {
+		return nil, err
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.ctx.Err() != nil:
+		return nil, s.ctx.Err()
+	case s.inFlight[string(r.id)] != nil:
+		return nil, mcpwire.Errorf(mcpwire.CodeInvalidRequest, "a request with this id is still in flight; give each request its own id")
+	case len(s.inFlight) >= maxInFlight:
+		return nil, mcpwire.Errorf(mcpwire.CodeInternal, "%d requests are in flight, which is the limit; wait for some or cancel them", maxInFlight)
+	}
+	r.ctx, r.cancel = context.WithCancel(s.ctx)
+	s.inFlight[string(r.id)] = r
+	s.working.Add(1)
+	if group != nil {
+		group.expect()
+	}
+	return r, nil
+}
+
+func (r *request) readParams(raw json.RawMessage) (err error) {
+	if absent(raw) {
+		return nil
+	}
+	if r.params, err = rawjson.ParseObject(raw); err != nil {
+		return invalid("the params of %.100s must be an object", r.method)
+	}
+	if name, twice := r.params.Ambiguous(); twice {
+		return invalid("params has the key %.100q twice, perhaps in another case; send it once", name)
+	}
+	r.meta = r.params.Object("_meta")
+	if r.meta == nil && !absent(r.params.Get("_meta")) {
+		return invalid("_meta must be an object")
+	}
+	return nil
+}
+
+func absent(value json.RawMessage) bool { return value == nil || string(value) == "null" }
+
+// text returns a member of params that must be a string.
+func (r *request) text(name string) (string, error) {
+	value, ok := rawjson.Unquote(r.params.Get(name))
+	if !ok {
+		return "", invalid("%s needs %q, a string", r.method, name)
+	}
+	return value, nil
+}
+
+func (s *stream) run(r *request) {
+	defer s.working.Done()
+	result, err := s.contain(r.method, func() (json.RawMessage, error) { return r.handling.serve(s, r) })
+	if !errors.Is(err, errElsewhere) {
+		r.finish(result, err)
+	}
+}
+
+// contain makes a panic cost one request.
+func (s *stream) contain(method string, serve func() (json.RawMessage, error)) (result json.RawMessage, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.log.Error("panic", "method", method, "cause", cause, "stack", string(debug.Stack()))
+			err = mcpwire.Errorf(mcpwire.CodeInternal, "%s hit a bug in mcp-companion; `mcp-companion logs` has the details", method)
+		}
+	}()
+	return serve()
+}
+
+// finish responds in the request's era, unless the request was cancelled.
+func (r *request) finish(result json.RawMessage, err error) {
+	s := r.stream
+	s.mu.Lock()
+	delete(s.inFlight, string(r.id))
+	s.mu.Unlock()
+	defer r.cancel()
+
+	if r.ctx.Err() != nil {
+		if r.batch != nil {
+			r.batch.finish(nil)
+		}
+		return
+	}
+	response := mcpwire.Message{ID: r.id, Result: result}
+	switch {
+	case err != nil && r.modern:
+		response.Error = modernError(r.method, wireError(err))
+	case err != nil:
+		response.Error = wireError(err).Raw
+	case r.modern:
+		response.Result = modernResult(r.method, result)
+	}
+	if r.batch != nil {
+		r.batch.finish(&response)
+	} else {
+		s.out.respond(response)
+	}
+}
+
+func (s *stream) cancel(id json.RawMessage) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r := s.inFlight[string(id)]; r != nil {
+		r.cancel()
+	}
+}
+
+// turn returns the ids by which VS Code and Codex name a call's conversation and turn.
+func (r *request) turn() (session, turn string) {
+	if turn := r.meta.Text("vscode.requestId"); turn != "" {
+		return r.meta.Text("vscode.conversationId"), turn
+	}
+	const codexKey = "x-codex-turn-metadata"
+	codex := r.meta.Object(codexKey)
+	// Codex sends the same value as an HTTP header, so it may come as text.
+	if text := r.meta.Text(codexKey); text != "" {
+		codex, _ = rawjson.ParseObject([]byte(text))
+	}
+	if turn = codex.Text("turn_id"); turn == "" {
+		return "", ""
+	}
+	// The thread comes first: the threads of one session take their turns side by side.
+	return cmp.Or(r.meta.Text("threadId"), codex.Text("thread_id"), r.meta.Text("sessionId"), codex.Text("session_id")), turn
+}

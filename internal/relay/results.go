@@ -1,0 +1,76 @@
+package relay
+
+import (
+	"encoding/json"
+	"errors"
+	"strconv"
+
+	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/rawjson"
+	"mcp-companion/server/api"
+)
+
+// codeURLElicitation belongs to 2025-11-25 alone.
+const codeURLElicitation = -32042
+
+// uncached is the cache hints of all that the relay puts together: it depends on the binding and the user.
+var uncached = rawjson.Object{{Name: "ttlMs", Value: []byte("0")}, {Name: "cacheScope", Value: []byte(`"private"`)}}
+
+// modernResult adds what 2026-07-28 demands and an older server leaves out.
+func modernResult(method string, raw json.RawMessage) json.RawMessage {
+	result, err := rawjson.ParseObject(raw)
+	if err != nil {
+		return raw
+	}
+	sent := len(result)
+	fill := func(members ...rawjson.Member) {
+		for _, member := range members {
+			if result.Get(member.Name) == nil {
+				result = append(result, member)
+			}
+		}
+	}
+	fill(rawjson.Member{Name: "resultType", Value: []byte(`"complete"`)})
+	if method == "resources/read" && result.Text("resultType") == "complete" {
+		fill(uncached...)
+	}
+	if meta := result.Object("_meta"); meta.Get(mcpwire.MetaServerInfo) == nil {
+		result = result.With("_meta", meta.With(mcpwire.MetaServerInfo, ownInfo).Bytes())
+	} else if len(result) == sent {
+		return raw
+	}
+	return result.Bytes()
+}
+
+// modernError replaces the codes that 2026-07-28 has retired.
+func modernError(method string, failure *mcpwire.Error) json.RawMessage {
+	var code int
+	switch {
+	case failure.Code == mcpwire.CodeResourceNotFound && method == "resources/read":
+		code = mcpwire.CodeInvalidParams
+	case failure.Code == codeURLElicitation:
+		code = mcpwire.CodeInternal
+	default:
+		return failure.Raw
+	}
+	members, _ := rawjson.ParseObject(failure.Raw)
+	return members.With("code", []byte(strconv.Itoa(code))).Bytes()
+}
+
+// wireError leaves a server's own error as it is.
+func wireError(err error) *mcpwire.Error {
+	if failure, ok := errors.AsType[*mcpwire.Error](err); ok {
+		return failure
+	}
+	code := mcpwire.CodeInternal
+	if refusal, ok := errors.AsType[*api.Error](err); ok && (refusal.Code == api.CodeNotFound || refusal.Code == api.CodeInvalidParams) {
+		code = mcpwire.CodeInvalidParams
+	}
+	return mcpwire.Errorf(code, "%v", err)
+}
+
+func withData(failure *mcpwire.Error, data rawjson.Object) *mcpwire.Error {
+	members, _ := rawjson.ParseObject(failure.Raw)
+	failure.Raw = members.With("data", data.Bytes()).Bytes()
+	return failure
+}

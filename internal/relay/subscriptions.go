@@ -1,0 +1,156 @@
+package relay
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"sync"
+	"time"
+
+	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/rawjson"
+)
+
+const (
+	methodUpdated = "notifications/resources/updated"
+	// maxSubscribed bounds the resources of an older agent, and of one subscriptions/listen.
+	maxSubscribed   = 1 << 14
+	unsubscribeWait = 5 * time.Second
+)
+
+// subscriptions holds what the agent wants to hear of, beside what belongs to a request.
+type subscriptions struct {
+	// changing puts an older agent's subscribe and unsubscribe requests in a row, and guards servers.
+	changing sync.Mutex
+
+	mu sync.Mutex
+	// servers holds the server of each URI that an older agent subscribed to. Both locks are needed to write it.
+	servers   map[string]string
+	listeners map[*listener]bool
+}
+
+// listener is one subscriptions/listen.
+type listener struct {
+	id        json.RawMessage
+	lists     map[string]bool
+	resources []route
+}
+
+func (s *stream) subscribe(r *request) (json.RawMessage, error) {
+	to, err := s.resource(r)
+	if err != nil {
+		return nil, err
+	}
+	subs := &s.subscriptions
+	subs.changing.Lock()
+	defer subs.changing.Unlock()
+	if _, known := subs.servers[to.name]; known {
+		return emptyObject, nil
+	}
+	if len(subs.servers) >= maxSubscribed {
+		return nil, invalid("%d resources are subscribed to, which is the limit; unsubscribe from some", maxSubscribed)
+	}
+	// Set first: the server may report an update before it answers.
+	subs.setServer(to.name, to.server)
+	if err := s.project.Subscribe(r.ctx, to.server, to.name); err != nil {
+		subs.setServer(to.name, "")
+		return nil, err
+	}
+	return emptyObject, nil
+}
+
+func (s *stream) unsubscribe(r *request) (json.RawMessage, error) {
+	uri, err := r.text("uri")
+	if err != nil {
+		return nil, err
+	}
+	subs := &s.subscriptions
+	subs.changing.Lock()
+	defer subs.changing.Unlock()
+	server, known := subs.servers[uri]
+	if !known {
+		return emptyObject, nil
+	}
+	subs.setServer(uri, "")
+	return emptyObject, s.project.Unsubscribe(r.ctx, server, uri)
+}
+
+func (subs *subscriptions) setServer(uri, server string) {
+	subs.mu.Lock()
+	defer subs.mu.Unlock()
+	if subs.servers == nil {
+		subs.servers = map[string]string{}
+	}
+	if subs.servers[uri] = server; server == "" {
+		delete(subs.servers, uri)
+	}
+}
+
+func (s *stream) listen(r *request) (json.RawMessage, error) {
+	filter := r.params.Object("notifications")
+	if filter == nil {
+		return nil, invalid(`subscriptions/listen needs "notifications", an object`)
+	}
+	var uris []string
+	if raw := filter.Get("resourceSubscriptions"); raw != nil && (json.Unmarshal(raw, &uris) != nil || len(uris) > maxSubscribed) {
+		return nil, invalid("resourceSubscriptions must be a list of at most %d URIs", maxSubscribed)
+	}
+
+	l := &listener{id: r.id, lists: map[string]bool{}}
+	agreed := rawjson.Object{}
+	for _, kind := range mcpwire.ListKinds {
+		if name := kind.Capability() + "ListChanged"; isTrue(filter.Get(name)) {
+			l.lists[kind.Changed()], agreed = true, agreed.With(name, []byte("true"))
+		}
+	}
+	defer s.stopListening(l)
+	// A resource that cannot be watched is left out of the acknowledgement, which is how the agent learns of it.
+	var watched []json.RawMessage
+	for _, uri := range uris {
+		if server, err := s.owner(r.ctx, uri); err == nil && s.project.Subscribe(r.ctx, server, uri) == nil {
+			l.resources, watched = append(l.resources, route{server, uri}), append(watched, rawjson.Quote(uri))
+		}
+	}
+	if watched != nil {
+		agreed = agreed.With("resourceSubscriptions", rawjson.Array(watched))
+	}
+
+	subs := &s.subscriptions
+	subs.mu.Lock()
+	if subs.listeners == nil {
+		subs.listeners = map[*listener]bool{}
+	}
+	subs.listeners[l] = true
+	s.tell(l, "notifications/subscriptions/acknowledged", rawjson.Object{{Name: "notifications", Value: agreed.Bytes()}})
+	subs.mu.Unlock()
+
+	<-r.ctx.Done()
+	return nil, r.ctx.Err()
+}
+
+func (s *stream) stopListening(l *listener) {
+	s.subscriptions.mu.Lock()
+	delete(s.subscriptions.listeners, l)
+	s.subscriptions.mu.Unlock()
+
+	ctx, cancel := context.WithTimeout(s.ctx, unsubscribeWait)
+	defer cancel()
+	for _, resource := range l.resources {
+		if err := s.project.Unsubscribe(ctx, resource.server, resource.name); err != nil && s.ctx.Err() == nil {
+			s.log.Warn("could not unsubscribe from a resource", "server", resource.server, "error", err)
+		}
+	}
+}
+
+func (l *listener) tag(params rawjson.Object) json.RawMessage {
+	return params.With("_meta", params.Object("_meta").With(mcpwire.MetaSubscriptionID, l.id).Bytes()).Bytes()
+}
+
+func (s *stream) tell(l *listener, method string, params rawjson.Object) {
+	s.out.post(mcpwire.Message{Method: method, Params: l.tag(params)}, l.id, once)
+}
+
+// covers reports whether an update is of a subscribed resource or of a part of it.
+func (r route) covers(server, uri string) bool {
+	return strings.EqualFold(r.server, server) && strings.HasPrefix(uri, r.name)
+}
