@@ -96,11 +96,11 @@ func play(t *testing.T, scene func(s *stage, agent, host *party)) {
 	})
 }
 
-func (s *stage) dial(ctx context.Context) (Conn, error) {
+func (s *stage) dial(context.Context) (Conn, error) {
 	if s.dialErr != nil {
 		return nil, s.dialErr
 	}
-	return Local(ctx, func(ctx context.Context, _ Stream, conn io.ReadWriteCloser) error {
+	return Local(func(ctx context.Context, _ Stream, conn io.ReadWriteCloser) error {
 		host := newParty(s.t, conn, conn)
 		s.hosts <- host
 		select {

@@ -6,10 +6,10 @@ import (
 )
 
 // Local serves a stream inside this process. Close returns when the handler has.
-func Local(ctx context.Context, handle Handler, stream Stream) Conn {
+func Local(handle Handler, stream Stream) Conn {
 	fromClient, toHost := io.Pipe()
 	fromHost, toClient := io.Pipe()
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan struct{})
 	go func() {
 		defer close(served)

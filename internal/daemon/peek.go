@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"mcp-companion/internal/mcpwire"
 	"mcp-companion/internal/rawjson"
@@ -25,13 +26,18 @@ func parseAgentLine(line []byte) []mcpwire.Message {
 	for i, part := range parts {
 		m, err := mcpwire.Parse(part)
 		if err != nil {
-			if m = (mcpwire.Message{ID: m.ID, Method: "invalid"}); m.ID == nil {
-				m.ID = nullID
-			}
+			m = mcpwire.Message{ID: m.ID, Method: "invalid"}
+		}
+		if (err != nil || m.IsRequest()) && !isValidID(m.ID) {
+			m = mcpwire.Message{ID: nullID, Method: "invalid"}
 		}
 		messages[i] = m
 	}
 	return messages
+}
+
+func isValidID(id json.RawMessage) bool {
+	return len(id) > 0 && strings.IndexByte(`"-0123456789`, id[0]) >= 0
 }
 
 func splitBatch(line []byte) []json.RawMessage {

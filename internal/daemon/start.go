@@ -14,10 +14,9 @@ import (
 	"mcp-companion/internal/environ"
 )
 
-// hostVariables is all that a host inherits. Whatever it starts gets the environment of a stream instead.
+// hostVariables is all that a host inherits. All else, down to the keychain's bus, comes with each stream.
 var hostVariables = []string{
-	"HOME", "USER", "LOGNAME", "TMPDIR", "TZ", "MCP_COMPANION_HOME", "MCP_COMPANION_KEYCHAIN",
-	"DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR",
+	"HOME", "USER", "LOGNAME", "TMPDIR", "TZ",
 	"SYSTEMROOT", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP",
 	"GORACE", "GOCOVERDIR", "GOTRACEBACK",
 }

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"mcp-companion/internal/daemon"
+	"mcp-companion/internal/notes"
+	"mcp-companion/internal/proc"
+)
+
+// The commands by which the companion starts itself.
+const (
+	hostCommandName = "host"
+	reapCommandName = "reap"
+)
+
+func hostCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    hostCommandName,
+		Short:  "Be the background host",
+		Hidden: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, stop := untilHangUp(cmd.Context())
+			defer stop()
+			return daemon.Main(ctx, args, openBackground)
+		},
+	}
+}
+
+func reapCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    reapCommandName,
+		Short:  "End a host's servers when that host has died",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		Run:    func(*cobra.Command, []string) { proc.RunReaper(os.Stdin) },
+	}
+}
+
+func notesCommand() *cobra.Command {
+	var workspace, dir string
+	cmd := &cobra.Command{
+		Use:    "notes",
+		Short:  "Be the built-in engine",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return notes.Run(cmd.Context(), dir, workspace, os.Stdin, os.Stdout)
+		},
+	}
+	cmd.Flags().StringVar(&workspace, "workspace", "", "the `ID` of the workspace")
+	cmd.Flags().StringVar(&dir, "dir", "", "the `DIR` that holds the notes of all workspaces")
+	return cmd
+}

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"mcp-companion/internal/daemon"
+	"mcp-companion/internal/relay/relayhttp"
+)
+
+func mcpCommand(a *app) *cobra.Command {
+	mode := daemon.Mode{Kind: daemon.Agent}
+	var address string
+	cmd := &cobra.Command{
+		Use:   "mcp",
+		Short: "Serve the project's tools to an agent, through the gate",
+		Long: `Serve the project's tools to an agent, through the gate, as one MCP server on stdio.
+
+Tools are named INSTANCE__TOOL. With --only, one server is served under its own names.`,
+		Example: `  mcp-companion mcp
+  mcp-companion mcp --only github
+  mcp-companion mcp --http 127.0.0.1:0   # prints the URL, which holds a token`,
+		Args: operands,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("only") && mode.Only == "" {
+				return usagef("--only needs the name of an instance")
+			}
+			ctx, stop := untilHangUp(cmd.Context())
+			defer stop()
+			d, err := newDialer()
+			if err != nil {
+				return err
+			}
+			defer d.close()
+			dial := func(ctx context.Context) (daemon.Conn, error) { return d.dial(ctx, a.dir, mode) }
+			if cmd.Flags().Changed("http") {
+				return a.serveHTTP(ctx, address, dial)
+			}
+			if isTerminal(a.stdin) {
+				a.warnf("Waiting for MCP messages on stdin. Give this command to an agent; `mcp-companion tools` shows what it gets.")
+			}
+			return daemon.Forwarder{Dial: dial, Input: a.stdin, Output: a.stdout, Stderr: a.stderr}.Run(ctx)
+		},
+	}
+	cmd.Flags().StringVar(&mode.Only, "only", "", "serve only the instance `NAME`, under its own tool names")
+	cmd.Flags().BoolVar(&mode.NoOverlay, "no-overlay", false, "leave the workspace's engine out")
+	cmd.Flags().StringVar(&address, "http", "", "serve HTTP on the loopback address `ADDR`, not stdio")
+	_ = cmd.RegisterFlagCompletionFunc("only", a.completeFlag(servedNames))
+	return cmd
+}
+
+func (a *app) serveHTTP(ctx context.Context, address string, dial func(context.Context) (daemon.Conn, error)) error {
+	err := relayhttp.Serve(ctx, relayhttp.Options{
+		Address: address, Stdout: a.stdout, Stderr: a.stderr,
+		Open: func(ctx context.Context) (io.ReadWriteCloser, error) { return dial(ctx) },
+	})
+	if errors.Is(err, relayhttp.ErrAddress) {
+		return usageError{err}
+	}
+	return err
+}

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"time"
+
+	"mcp-companion/internal/buildinfo"
+	"mcp-companion/internal/config"
+	"mcp-companion/internal/daemon"
+	"mcp-companion/internal/host"
+	"mcp-companion/internal/logfile"
+	"mcp-companion/internal/proc"
+	"mcp-companion/internal/relay"
+	"mcp-companion/internal/secret"
+	"mcp-companion/server"
+)
+
+const maxLogBytes = 1 << 20
+
+// service is a host with its log and its two faces.
+type service struct {
+	host *host.Host
+	log  *logfile.File
+}
+
+func logPath(home string) string { return filepath.Join(home, "logs", "host.log") }
+
+func openService(home string) *service {
+	// A home that cannot be made is reported by the first thing that needs it.
+	_ = os.MkdirAll(home, 0o700)
+	self := executable()
+	proc.UseReaper(self, reapCommandName)
+	masker, log := new(secret.Masker), logfile.New(logPath(home), maxLogBytes)
+	return &service{
+		log: log,
+		host: host.New(host.Options{
+			Home: home, Executable: self, Masker: masker, LogFile: logPath(home),
+			Log: slog.New(masker.Handler(slog.NewTextHandler(log, nil))),
+		}),
+	}
+}
+
+func (s *service) handle(ctx context.Context, from daemon.Stream, conn io.ReadWriteCloser) error {
+	stream := host.Stream{Dir: from.Dir, Env: from.Env, Serve: from.Mode.Serve, NoOverlay: from.Mode.NoOverlay, Only: from.Mode.Only}
+	if from.Mode.Kind == daemon.Agent {
+		return relay.Serve(ctx, s.host, stream, conn)
+	}
+	return server.Serve(ctx, s.host, stream, conn)
+}
+
+func (s *service) close() {
+	s.host.Close()
+	_ = s.log.Close()
+}
+
+// openBackground is the service of the background host.
+func openBackground(home string) daemon.Service {
+	s := openService(home)
+	logCrashes(logPath(home))
+	return daemon.Service{
+		Version: buildinfo.Version,
+		Handle:  s.handle,
+		Idle:    func() time.Duration { return config.Load(config.Path(home)).Limits.HostIdle },
+		Close:   s.close,
+		Log:     s.host.Log(),
+	}
+}
+
+// logCrashes keeps the runtime's last words, since a background host has no stderr.
+func logCrashes(path string) {
+	_ = os.Mkdir(filepath.Dir(path), 0o700)
+	if file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
+		_ = debug.SetCrashOutput(file, debug.CrashOptions{})
+		_ = file.Close()
+	}
+}
