@@ -2,9 +2,9 @@ package workspace
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"unicode"
+
+	"mcp-companion/internal/printable"
 )
 
 // The most characters that a message takes from elsewhere.
@@ -13,21 +13,10 @@ const (
 	longestCause = 600
 )
 
-var terminalEscape = regexp.MustCompile(`\x1b\[[0-9;?]*[ -/]*[@-~]`)
-
 // plain makes text from a repository, a service or a program fit for a terminal and for an editor's notification: one
 // line, nothing invisible, and no Markdown link, which VS Code would let run a command.
 func plain(text string, longest int) string {
-	text = strings.Map(func(r rune) rune {
-		if unicode.IsSpace(r) {
-			return ' '
-		}
-		if !unicode.IsGraphic(r) {
-			return -1
-		}
-		return r
-	}, terminalEscape.ReplaceAllString(text, ""))
-	text = strings.ReplaceAll(strings.Join(strings.Fields(text), " "), "](", "] (")
+	text = strings.ReplaceAll(strings.Join(strings.Fields(printable.Strip(text)), " "), "](", "] (")
 	if runes := []rune(text); len(runes) > longest {
 		return string(runes[:longest-1]) + "…"
 	}

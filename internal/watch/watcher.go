@@ -110,14 +110,15 @@ func (w *Watcher) check(sweep bool) (polling bool) {
 		if f.watched || sweep {
 			w.follow(path, f)
 		}
-		f.compare(path)
+		f.report(Stamp(path), touched[path])
 		polling = polling || !f.watched
 	}
 	return polling
 }
 
-func (f *file) compare(path string) {
-	if mark := Stamp(path); mark != f.mark {
+// report signals a touched file even if it is as before: a subscriber may have read it while it was not.
+func (f *file) report(mark Mark, touched bool) {
+	if touched || mark != f.mark {
 		f.mark = mark
 		for s := range f.subscribers {
 			signal(s.changed)
@@ -139,7 +140,7 @@ func (w *Watcher) openEvents() {
 	w.events = events
 	for path, f := range w.files {
 		w.follow(path, f)
-		f.compare(path)
+		f.report(Stamp(path), false)
 	}
 }
 

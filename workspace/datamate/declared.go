@@ -85,7 +85,9 @@ func (a *Account) fetchDeclared(ctx context.Context, workspace string) ([]string
 		return err
 	})
 	both.Go(func() (err error) {
-		catalogue, err = a.catalogue(ctx)
+		if catalogue, err = a.catalogue(ctx); errors.Is(err, errNotFound) {
+			return nil
+		}
 		return err
 	})
 	if err := both.Wait(); err != nil {
