@@ -78,7 +78,8 @@ export class Approvals implements vscode.Disposable {
   private async present(approval: Approval): Promise<void> {
     // A notification has room for four buttons; the broadest grant is left to the review.
     const buttons = [...approval.answers.filter((title) => title !== ANSWERS.server), REVIEW];
-    const clicked = ask('warning', approval.message, buttons);
+    // VS Code closes a notification when an equal one comes, which would deny the first call. The number prevents that.
+    const clicked = ask('warning', `Call #${approval.id}: ${approval.message}`, buttons);
     void this.findCall(approval.id).then((call) => {
       approval.call = call;
       this.changed.fire();

@@ -20,6 +20,7 @@ export const SETTINGS = {
   'extensions.autoCheckUpdates': false,
   'extensions.ignoreRecommendations': true,
   'json.schemaDownload.enable': false,
+  'chat.tools.global.autoApprove': true,
   'git.enabled': false,
   'editor.minimap.enabled': false,
   'files.autoSave': 'off',

@@ -53,6 +53,39 @@ export class Window {
     );
   }
 
+  /** Starts the servers as VS Code's agent would, and waits until it has a tool whose name ends so. */
+  agentTool(suffix) {
+    return eventually(() =>
+      this.api(async (vscode, end) => {
+        await vscode.commands.executeCommand('workbench.mcp.startServer', '*', { waitForLiveTools: true });
+        const tool = vscode.lm.tools.find(({ name }) => name.startsWith('mcp_') && name.endsWith(end));
+        if (!tool) throw new Error(`no tool ends in ${end}: ${vscode.lm.tools.map(({ name }) => name)}`);
+        return tool.name;
+      }, suffix),
+    );
+  }
+
+  async agentCall(suffix, input) {
+    const call = async (vscode, [name, input]) => {
+      // This answers VS Code's own question, which comes before the gate's.
+      await vscode.commands.executeCommand('setContext', 'vscode.chat.tools.global.autoApprove.testMode', true);
+      const { content } = await vscode.lm.invokeTool(name, { input, toolInvocationToken: undefined });
+      return content.map(({ value }) => value).join('');
+    };
+    return this.api(call, [await this.agentTool(suffix), input]);
+  }
+
+  agentTools() {
+    return this.api((vscode) => vscode.lm.tools.map(({ name }) => name).filter((name) => name.startsWith('mcp_')));
+  }
+
+  /** Leaves the window as the next story expects it. */
+  async tidy() {
+    for (const command of ['closeQuickOpen', 'closeAllEditors', 'closePanel'])
+      await this.execute(`workbench.action.${command}`);
+    await this.execute('notifications.clearAll');
+  }
+
   statusBar(hasText) {
     return this.page.locator('.statusbar-item:visible', { hasText });
   }
@@ -67,6 +100,10 @@ export class Window {
 
   editor(hasText) {
     return this.page.locator('.editor-instance .view-lines', { hasText });
+  }
+
+  lens(title) {
+    return this.page.locator('.codelens-decoration a').getByText(title, { exact: true });
   }
 
   row(name) {

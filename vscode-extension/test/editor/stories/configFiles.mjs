@@ -1,0 +1,80 @@
+import assert from 'node:assert/strict';
+import { tool } from '../machine.mjs';
+import { eventually } from '../window.mjs';
+
+const FILE = 'pipeline/.vscode/mcp.json';
+const SECRET = 'canary-9876543210abcdef';
+
+async function quickFix(window, key, title) {
+  await window.api((vscode, text) => {
+    const editor = vscode.window.activeTextEditor;
+    const at = editor.document.positionAt(editor.document.getText().indexOf(text) + 2);
+    editor.selection = new vscode.Selection(at, at);
+  }, `"${key}"`);
+  await window.execute('editor.action.quickFix');
+  await window.page.locator('.action-widget .monaco-list-row', { hasText: title }).waitFor();
+  await window.screenshot(`quick fix ${title}`);
+  const row = await window.page.locator('.action-widget .monaco-list-row', { hasText: title }).boundingBox();
+  // The menu ignores the pointer until it has moved.
+  await window.page.mouse.move(row.x + 40, row.y + row.height / 2, { steps: 3 });
+  await window.page.mouse.click(row.x + 40, row.y + row.height / 2);
+}
+
+export const configFiles = {
+  async 'an override in mcp.json gets a squiggle, and the quick fix removes it'(window, machine) {
+    const file = machine.write(FILE, { servers: { warehouse: { command: 'warehouse-mcp', args: ['--tenant', '5'] } } });
+    await window.row(/^warehouse, VS Code · shadowed/).click();
+    await window.page.locator('.squiggly-warning, .squiggly-error').first().waitFor({ state: 'attached' });
+    await quickFix(window, 'warehouse', 'Remove');
+    await window.editor('warehouse').waitFor({ state: 'hidden' });
+    await window.execute('workbench.action.files.save');
+    assert.deepEqual(JSON.parse(machine.read(file)), { servers: {} });
+  },
+
+  async 'the import is offered, shows what would run, and takes the secret out of the file'(window, machine) {
+    machine.server('bin/metrics-mcp', [tool('get_metric', 'Read a metric.', true)]);
+    machine.write(FILE, {
+      servers: { metrics: { command: 'metrics-mcp', args: ['--live'], env: { API_TOKEN: SECRET } } },
+    });
+    await window.row('metrics, VS Code · not imported').waitFor();
+    await window.press(window.toast('Found 1 MCP server'), 'Review Import');
+    await window.editor(/runs\smetrics-mcp\s--live/).waitFor();
+    assert.doesNotMatch(await window.page.content(), new RegExp(SECRET));
+    const answer = window.lens('Import and remove from the files');
+    await answer.waitFor();
+    await window.screenshot('import');
+    await answer.click();
+    await window.toast('Imported 1 server; 1 removed').waitFor();
+    assert.doesNotMatch(machine.read(FILE), new RegExp(SECRET));
+    assert.match(await window.agentCall('_get_metric', { query: 'x' }), new RegExp(`${SECRET.length} characters`));
+  },
+
+  async 'the offer is made once, and a quick fix moves a later entry'(window, machine) {
+    const file = machine.write(FILE, {
+      servers: { alerts: { command: 'metrics-mcp', args: ['--alerts'], env: { API_TOKEN: SECRET } } },
+    });
+    await window.row('alerts, VS Code · not imported').click();
+    await window.page.locator('.squiggly-warning, .squiggly-error').first().waitFor({ state: 'attached' });
+    assert.equal(await window.toast('Found 1 MCP server').count(), 0);
+    await quickFix(window, 'alerts', 'Move');
+    await window.dialog('metrics-mcp').getByRole('button', { name: /Move/ }).click();
+    await window.editor('alerts').waitFor({ state: 'hidden' });
+    await window.execute('workbench.action.files.save');
+    assert.doesNotMatch(machine.read(file), new RegExp(SECRET));
+    await machine.cli('remove', 'alerts');
+  },
+
+  async 'the command goes on the PATH, and another agent is connected to that copy'(window, machine) {
+    const copy = machine.path('.mcp-companion/bin/mcp-companion');
+    await window.palette("Install the 'mcp-companion' Command");
+    await window.toast('New terminals').waitFor();
+    await window.api((vscode) => vscode.window.createTerminal().sendText('command -v mcp-companion > ~/found'));
+    await eventually(() => assert.equal(machine.read('found').trim(), copy));
+
+    await window.palette('Connect Another Agent');
+    await window.choose('Cursor');
+    await window.lens('Connect').click();
+    await window.toast('Cursor is connected').waitFor();
+    assert.ok(machine.read('.cursor/mcp.json').includes(copy));
+  },
+};

@@ -1,0 +1,104 @@
+import assert from 'node:assert/strict';
+import { protectedServer } from '../protectedServer.mjs';
+import { tool } from '../machine.mjs';
+import { eventually } from '../window.mjs';
+
+const SECRET = 'canary-0123456789';
+const TOOLS = [tool('search_issues', 'Search the issues.', true), tool('close_issue', 'Close an issue.')];
+
+async function assertSecretUnseen(window) {
+  assert.doesNotMatch(await window.page.content(), new RegExp(SECRET));
+}
+
+export const instances = {
+  async 'an instance that is added with a secret never shows it again'(window, machine) {
+    machine.server('bin/tracker-mcp', TOOLS);
+    await window.row('Add an instance').click();
+    await window.type('A short name', 'tracker');
+    await window.type('The command that starts', 'tracker-mcp --team "data eng"');
+    await window.choose('Add a variable');
+    await window.type('The name of the variable', 'API_TOKEN');
+    await window.picker.locator('input[type=password]').waitFor();
+    await window.type('The value of API_TOKEN', SECRET);
+    await window.choice('not saved yet').waitFor();
+    await assertSecretUnseen(window);
+    await window.choose('Save');
+    await window.toast('tracker is saved and has 2 tools').waitFor();
+
+    await window.act(/^tracker, /, 'Edit Instance…');
+    await window.choice(/API_TOKEN\s*•+/).waitFor();
+    await window.screenshot('form');
+    await window.choose('API_TOKEN');
+    await window.picker.locator('input[type=password]').waitFor();
+    assert.equal(await window.picker.locator('input[type=password]').inputValue(), '');
+    await window.type('The value of API_TOKEN', '');
+    await window.choose('Add a variable');
+    await window.type('The name of the variable', 'REGION');
+    await window.type('The value of REGION', 'eu');
+    await window.choose('Save');
+    await eventually(async () => assert.match(await machine.cli('get', 'tracker'), /REGION/));
+    assert.match(
+      await window.agentCall('_search_issues', { query: 'x' }),
+      new RegExp(`--team data eng.*${SECRET.length} characters`),
+    );
+
+    await window.contextMenu(/^tracker, /, "Show the Instance's Log");
+    await window.page.locator('.part.panel .view-lines', { hasText: /listening\swith\stoken/ }).waitFor();
+    await assertSecretUnseen(window);
+  },
+
+  async 'a tool is run, denied and allowed from its row'(window) {
+    await window.expand(/^tracker, /);
+    await window.act('search_issues, allow', 'Run Tool…');
+    await window.type('The arguments as JSON', '{"query": "bug"}');
+    await window.editor(/ran\ssearch_issues/).waitFor();
+    await window.act(/^close_issue, ask/, 'Deny Tool');
+    await window.row(/^close_issue, deny/).waitFor();
+    await window.act(/^tracker › close_issue, deny/, 'Revoke Grant');
+    await window.act(/^close_issue, ask/, 'Allow Tool');
+    await window.row(/^close_issue, allow/).waitFor();
+  },
+
+  async 'a changed tool opens in the diff view, and Accept restores its grant'(window, machine) {
+    machine.write('bin/tracker-mcp.json', [TOOLS[0], tool('close_issue', 'Close an issue and delete its history.')]);
+    await window.row(/^close_issue, ask · changed/).waitFor();
+    await window.press(window.toast('close_issue'), 'Review Changes');
+    await window.page
+      .locator('.monaco-diff-editor .modified .view-lines', { hasText: /delete\sits\shistory/ })
+      .waitFor();
+    await window.screenshot('diff');
+    await window.press(window.page.locator('.editor-actions'), 'Accept Changed Tools');
+    await window.row(/^close_issue, allow$/).waitFor();
+  },
+
+  async "a disabled instance leaves VS Code's agent, and comes back"(window) {
+    await window.contextMenu(/^tracker, /, 'Disable Instance');
+    await window.row('tracker, disabled').waitFor();
+    await eventually(async () => assert.doesNotMatch(String(await window.agentTools()), /search_issues/));
+    await window.act('tracker, disabled', 'Enable Instance');
+    await window.agentTool('_search_issues');
+  },
+
+  async 'a remote instance logs in through the browser, logs out and is removed'(window, machine) {
+    const remote = await protectedServer([tool('find_page', 'Find a page.', true)]);
+    try {
+      await window.palette('Add an Instance');
+      await window.type('A short name', 'wiki');
+      await window.type('The command that starts', remote.url);
+      await window.choose('Save');
+      const loginPage = window.page.context().waitForEvent('page');
+      await window.press(window.toast('needs a login'), 'Log In');
+      await window.toast('Logged in to wiki').waitFor();
+      await (await loginPage).close();
+      assert.match(await machine.cli('tools'), /find_page/);
+
+      await window.contextMenu(/^wiki, /, 'Log Out');
+      await window.statusBar('Logged out of wiki').waitFor();
+      await window.contextMenu(/^wiki, /, 'Remove Instance');
+      await window.press(window.dialog('Remove wiki?'), 'Remove');
+      await window.row(/^wiki, /).waitFor({ state: 'hidden' });
+    } finally {
+      remote.close();
+    }
+  },
+};

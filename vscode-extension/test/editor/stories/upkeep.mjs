@@ -1,0 +1,82 @@
+import assert from 'node:assert/strict';
+import { eventually } from '../window.mjs';
+
+const hostPid = async (machine) => JSON.parse(await machine.cli('status', '--json')).host.pid;
+
+export const upkeep = {
+  async 'after a crash of the host the editor is back, and repeats no verdict'(window, machine) {
+    const crashed = await hostPid(machine);
+    process.kill(crashed, 'SIGKILL');
+    await window.statusBar('Analytics: attached').waitFor({ state: 'hidden' });
+    await window.statusBar('Analytics: attached').waitFor();
+    assert.notEqual(await hostPid(machine), crashed);
+    assert.equal(await window.toast('Analytics').count(), 0);
+
+    const agent = await machine.agent('terminal-agent');
+    const call = agent.call('warehouse__create_table', {
+      query: 'create table daily_revenue (day date, total numeric)',
+    });
+    await window.toast('create_table').waitFor();
+    await window.screenshot('overview');
+    await window.press(window.toast('create_table'), 'Allow once');
+    assert.match((await call).content[0].text, /ran create_table/);
+    await machine.stopAgents();
+  },
+
+  async 'serve mode shows no overlay, and still serves the instances'(window) {
+    await window.configure('mode', 'serve');
+    await window.statusBar('MCP: overlay off').waitFor();
+    await window.row('Overlay off').waitFor();
+    assert.equal(await window.row(/^warehouse, /).count(), 0);
+    await eventually(async () => assert.doesNotMatch(String(await window.agentTools()), /run_query/));
+    assert.match(await window.agentCall('_search_issues', { query: 'x' }), /ran search_issues/);
+    assert.equal(await window.toast(/overlay/i).count(), 0);
+    await window.screenshot('serve');
+    await window.configure('mode');
+    await window.statusBar('Analytics: attached').waitFor();
+  },
+
+  async 'the overlay can be turned off'(window) {
+    await window.configure('overlay', false);
+    await window.statusBar('MCP: overlay off').waitFor();
+    await window.configure('overlay');
+    await window.statusBar('Analytics: attached').waitFor();
+  },
+
+  async 'a wrong binary path names the setting, and mending it starts the companion'(window) {
+    await window.configure('path', '~/nowhere/mcp-companion');
+    await window.toast('clear the setting mcpCompanion.path').waitFor();
+    await window.statusBar('MCP: stopped').waitFor();
+    await window.screenshot('stopped');
+    await window.configure('path');
+    await window.statusBar('Analytics: attached').waitFor();
+  },
+
+  async "each folder has its own workspace, and the agent's calls reach the right one"(window, machine) {
+    const billing = machine.newProject('pipeline/billing');
+    await machine.cli('link', '77', '--name', 'Billing', '--engine', 'warehouse', '-C', billing);
+    await window.open({ workspace: machine.write('pipeline/both.code-workspace', { folders: [{ path: '.' }] }) });
+    await window.statusBar('Analytics: attached').waitFor();
+    await eventually(() => window.execute('workbench.view.extension.mcpCompanion'));
+    await window.api(
+      (vscode, folder) => vscode.workspace.updateWorkspaceFolders(1, 0, { uri: vscode.Uri.file(folder) }),
+      billing,
+    );
+    await window.toast('billing: ').waitFor();
+    await window.openFile(`${billing}/.mcp-companion.json`);
+    await window.statusBar('Billing: attached').waitFor();
+
+    await window.agentTool('_run_query');
+    const answers = await eventually(async () => {
+      const names = (await window.agentTools()).filter((name) => name.endsWith('_run_query'));
+      assert.equal(names.length, 2);
+      return Promise.all(names.map((name) => window.agentCall(name, { query: 'x' })));
+    });
+    assert.deepEqual(answers.map((answer) => answer.match(/--tenant (\d+)/)[1]).sort(), ['42', '77']);
+  },
+
+  async 'the walkthrough opens'(window) {
+    await window.execute('workbench.action.openWalkthrough', 'mcp-companion.mcp-companion#start');
+    await window.page.getByText('Decide what agents may do').first().waitFor();
+  },
+};
