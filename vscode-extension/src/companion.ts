@@ -18,6 +18,13 @@ export type Phase = 'no-folder' | 'starting' | 'running' | 'failed';
 
 type Approver = (id: number, question: Question, withdrawn: vscode.CancellationToken) => Promise<string | undefined>;
 
+/** The library's own error notifications would repeat ours in its jargon, with the server's text unescaped. */
+class QuietClient extends LanguageClient {
+  override error(message: string, data?: unknown): void {
+    super.error(message, data, false);
+  }
+}
+
 /** The companion's process and the connection to it. Listeners outlive restarts. */
 export class Companion {
   phase: Phase = 'starting';
@@ -93,7 +100,9 @@ export class Companion {
     await ensureRunnable(this.settings);
     this.connection = new vscode.CancellationTokenSource();
     this.client = this.newClient();
-    await this.client.start();
+    await this.client.start().catch(() => {
+      throw new Error(`${this.settings.binary} did not answer. The log has what it said.`);
+    });
     this.enter('running');
   }
 
@@ -111,7 +120,7 @@ export class Companion {
   private newClient(): LanguageClient {
     const { binary, overlay, serve } = this.settings;
     const env = overlay ? process.env : { ...process.env, MCP_COMPANION_OVERLAY: '0' };
-    const client: LanguageClient = new LanguageClient(
+    const client: LanguageClient = new QuietClient(
       SECTION,
       'MCP Companion',
       { command: binary, args: [serve ? 'serve' : '--stdio'], options: { env, cwd: homedir() } },

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import type { Status } from './api';
 import type { Companion } from './companion';
-import { OUTCOMES } from './project';
+import { OUTCOMES, verdictText } from './project';
 import type { Projects } from './projects';
 import { remedies } from './remedies';
 import { joined } from './text';
@@ -39,7 +39,7 @@ export class Outcomes {
     );
     notify(
       OUTCOMES[status.outcome].refusal ? 'warning' : 'info',
-      joined(': ', this.projects.all.length > 1 && project.name, status.message),
+      joined(': ', this.projects.all.length > 1 && project.name, verdictText(status)),
       Object.fromEntries(actions),
     );
   }

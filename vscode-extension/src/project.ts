@@ -30,6 +30,14 @@ export function workspaceName({ workspace }: Status): string | undefined {
   return workspace && (workspace.name || workspace.id);
 }
 
+/** The companion's message, less its advice to run a command for which the editor has a button. */
+export function verdictText({ message }: Status): string {
+  return message.replace(
+    / (Try again with|Bind it with|If you trust it, run): mcp-companion (status|link ID|trust)(?=$|\n)/,
+    '',
+  );
+}
+
 /** The name that agents see. */
 export function servedName(instance: Instance): string {
   return instance.alias ?? instance.name;

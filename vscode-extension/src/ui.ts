@@ -3,6 +3,8 @@
 import * as vscode from 'vscode';
 import { label, messageOf, plain, sentence } from './text';
 
+const ONE_LINE = 52;
+
 export type Level = 'info' | 'warning' | 'error';
 
 /** Resolves with the button that was clicked, or with nothing once the notification is dismissed. */
@@ -17,7 +19,9 @@ export async function ask(level: Level, message: string, buttons: string[]): Pro
 
 /** Shows a notification and does not wait for it. */
 export function notify(level: Level, message: string, actions: Record<string, () => unknown> = {}): void {
-  ask(level, message, Object.keys(actions))
+  // VS Code cuts a notification with no button to one line.
+  const buttons = Object.keys(actions);
+  ask(level, message, buttons.length === 0 && message.length > ONE_LINE ? ['OK'] : buttons)
     .then((button) => button && actions[button]?.())
     .catch(report);
 }

@@ -2,7 +2,7 @@ import { homedir } from 'node:os';
 import * as vscode from 'vscode';
 import type { Workspace } from '../api';
 import type { Companion } from '../companion';
-import { type Project, workspaceName } from '../project';
+import { type Project, verdictText, workspaceName } from '../project';
 import { remedies } from '../remedies';
 import { joined, messageOf } from '../text';
 import { type Choice, confirm, input, pick, withProgress } from '../ui';
@@ -16,7 +16,7 @@ export function workspaceCommands({ companion, projects, outcomes, serverLog }: 
   return {
     menu: async (target) => {
       const project = await chooseProject(projects, target);
-      const command = given(await pick('MCP Companion', project.status.message, menu(project)));
+      const command = given(await pick('MCP Companion', verdictText(project.status), menu(project)));
       await vscode.commands.executeCommand(command, { project });
     },
 

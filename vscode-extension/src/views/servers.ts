@@ -1,6 +1,6 @@
 import type { Action, Instance, State, Tool } from '../api';
 import { launchLine } from '../commandLine';
-import { declaredSummary, isServed, OUTCOMES, type Project, toolsOf, workspaceName } from '../project';
+import { declaredSummary, isServed, OUTCOMES, type Project, toolsOf, verdictText, workspaceName } from '../project';
 import { remedies } from '../remedies';
 import { count, joined } from '../text';
 import { fileRows } from './files';
@@ -48,7 +48,7 @@ function isBlank({ status, instances, entries }: Project): boolean {
 function workspaceRow(project: Project): Row {
   const { status } = project;
   const { icon, words, refusal } = OUTCOMES[status.outcome];
-  const row = { key: 'workspace', icon, project, tooltip: status.message };
+  const row = { key: 'workspace', icon, project, tooltip: verdictText(status) };
   if (status.outcome === 'disabled') return { ...row, label: 'Overlay off', color: 'faint' };
   if (status.outcome === 'unbound')
     return { ...row, label: 'Link a workspace…', icon: 'link', command: 'mcpCompanion.link' };
