@@ -10,7 +10,12 @@ import (
 
 // Write replaces the file at path. A file that exists keeps its mode, and a symbolic link stays a link; a new file
 // gets mode.
-func Write(path string, data []byte, mode fs.FileMode) (err error) {
+func Write(path string, data []byte, mode fs.FileMode) error {
+	return WriteIf(path, data, mode, func() error { return nil })
+}
+
+// WriteIf is Write, unless check fails. check runs at the last moment, when the new content is already on the disk.
+func WriteIf(path string, data []byte, mode fs.FileMode, check func() error) (err error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
@@ -28,6 +33,9 @@ func Write(path string, data []byte, mode fs.FileMode) (err error) {
 	}()
 	_, err = temp.Write(data)
 	if err := errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err != nil {
+		return err
+	}
+	if err := check(); err != nil {
 		return err
 	}
 	return os.Rename(temp.Name(), path)

@@ -57,13 +57,15 @@ func (d *Document) remove(member *hujson.ObjectMember) []textfile.Edit {
 	}
 	indent, first := d.File.Indent(start)
 	next := len(text) - len(bytes.TrimLeft(text[end:], " \t"))
+	lineBreak := start - len(indent) - 1
+	if text[lineBreak] == '\n' && text[lineBreak-1] == '\r' {
+		lineBreak--
+	}
 	switch {
 	case first && (text[next] == '\n' || text[next] == '\r'):
-		start -= len(indent) + 1
-		if text[start] == '\n' && text[start-1] == '\r' {
-			start--
-		}
-		end = next
+		start, end = lineBreak, next
+	case first && d.plain[lineBreak-1] == ',' && bytes.TrimLeft(d.plain[end:], " \t")[0] == '}':
+		start = lineBreak // the closing brace goes back to the line before
 	case first, hasComma && indent == "":
 		end = next
 	default:

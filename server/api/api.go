@@ -80,4 +80,6 @@ type InitializationOptions struct {
 	Approvals string `json:"approvals,omitempty"`
 	// Lazy starts no engine until a request needs it, and asks for no diagnostics. The command line uses it.
 	Lazy bool `json:"lazy,omitempty"`
+	// Provides is the id of a client to which this editor's plugin serves the companion, so that it needs no connect.
+	Provides string `json:"provides,omitempty"`
 }

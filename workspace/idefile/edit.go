@@ -67,10 +67,7 @@ func (c *Change) Save() error {
 			return err
 		}
 	}
-	if err := f.Unchanged(); err != nil {
-		return err
-	}
-	return atomicfile.Write(f.Path, data, 0o600)
+	return atomicfile.WriteIf(f.Path, data, 0o600, f.Unchanged)
 }
 
 // Unchanged returns an error if the disk no longer holds what was read.
@@ -81,4 +78,3 @@ func (f *File) Unchanged() error {
 	}
 	return err
 }
-

@@ -17,7 +17,8 @@ const maxSpacesInPath = 8
 
 // split parts a line into a program and its arguments, unless the whole of it names a program.
 func (r *reader) split(line string, node *jsonc.Node) []string {
-	if r.exists(line) {
+	// The companion's entry must be known for what it is even after the program has gone.
+	if r.exists(line) || filepath.IsAbs(line) && programName(line) == "mcp-companion" {
 		return []string{line}
 	}
 	for end, tries := 0, 0; tries < maxSpacesInPath; tries++ {

@@ -23,7 +23,7 @@ func (r *reader) checkNamed(node *jsonc.Node, name string) {
 
 func (r *reader) checkValue(node *jsonc.Node, name, value string) {
 	found := secret.InText(value)
-	if secret.IsName(name) && secret.IsLiteral(value) {
+	if secret.IsName(name) && (secret.IsLiteral(value) || strings.Contains(value, ":-")) {
 		found = []secret.Found{{End: len(value)}}
 	}
 	r.checkFound(node, name, value, found)
@@ -65,7 +65,7 @@ func (r *reader) isReference(value string) bool {
 		return ref.fallback
 	})
 	// A scheme such as "Bearer " may be left, and something that parts two references.
-	return found && !secret.IsLiteral(strings.TrimRight(rest, ":/")+"${}")
+	return found && (!secret.IsLiteral(rest) || !secret.IsLiteral(strings.TrimRight(rest, ":/")+"${}"))
 }
 
 // isPath tells the name of a key file from a key.

@@ -1,0 +1,48 @@
+package jsonc
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+)
+
+func TestSetFollowsTheLayout(t *testing.T) {
+	for before, want := range map[string]string{
+		"":                                   "{\n  \"a\": {\n    \"b\": 1\n  }\n}\n",
+		"// soon":                            "// soon\n{\n  \"a\": {\n    \"b\": 1\n  }\n}\n",
+		`{"x":0}`:                            `{"x":0, "a": {"b":1}}`,
+		`{"a":null}`:                         `{"a":{"b":1}}`,
+		`{"a":{"b":/* old */0}}`:             `{"a":{"b":/* old */1}}`,
+		"{\r\n\t\"a\": {}\r\n}":              "{\r\n\t\"a\": {\r\n\t\t\"b\": 1\r\n\t}\r\n}",
+		"{\n  \"a\": { // none\n  }\n}":      "{\n  \"a\": { // none\n    \"b\": 1\n  }\n}",
+		"{\"a\": {\n   \"x\": 0 // why\n}}":  "{\"a\": {\n   \"x\": 0, // why\n   \"b\": 1\n}}",
+		"{\"a\": {\n   \"x\": 0, // why\n}}": "{\"a\": {\n   \"x\": 0, // why\n   \"b\": 1,\n}}",
+	} {
+		doc, _ := Parse("f", []byte(before))
+		if got, err := doc.Set([]string{"a", "b"}, json.RawMessage("1")); err != nil || string(got) != want {
+			t.Errorf("%q became %q, %v", before, got, err)
+		}
+	}
+	doc, _ := Parse("f", []byte(`{"a": [1]}`))
+	if _, err := doc.Set([]string{"a", "b"}, json.RawMessage("1")); err == nil || !strings.HasPrefix(err.Error(), "f:1:7: this is a list") {
+		t.Errorf("setting a key in a list: %v", err)
+	}
+}
+
+func TestDeleteLeavesTheRest(t *testing.T) {
+	for before, want := range map[string]string{
+		`{"a": 1}`:                               `{}`,
+		`{"x": 1}`:                               `{"x": 1}`,
+		`{"a": 1, "x": 2}`:                       `{"x": 2}`,
+		`{"x": 2, "a": 1}`:                       `{"x": 2}`,
+		`{"a":0,"x":2,"a":1,"a":3}`:              `{"x":2}`,
+		"{\r\n \"x\": 2, // x\r\n \"a\": 1\r\n}": "{\r\n \"x\": 2 // x\r\n}",
+		"{\n // about\n \"a\": 1, // a\n}":       "{\n // about\n // a\n}",
+		"{\n \"a\": 1 /* a */,\n \"x\": 2,\n}":   "{\n /* a */\n \"x\": 2,\n}",
+	} {
+		doc, _ := Parse("f", []byte(before))
+		if got, err := doc.Delete([]string{"a"}); err != nil || string(got) != want {
+			t.Errorf("%q became %q, %v", before, got, err)
+		}
+	}
+}
