@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"runtime"
 	"sync"
 	"time"
 
@@ -100,6 +101,8 @@ func (h *host) claim(ctx context.Context) (err error) {
 func (h *host) attend(ctx context.Context) {
 	ticker := time.NewTicker(inspectEvery)
 	defer ticker.Stop()
+	asked := make(chan os.Signal, 1)
+	notifyUsageSignal(asked)
 	for {
 		select {
 		case <-h.ended.Done():
@@ -110,8 +113,21 @@ func (h *host) attend(ctx context.Context) {
 			h.mu.Unlock()
 		case <-ticker.C:
 			h.inspect()
+		case <-asked:
+			h.logUsage()
 		}
 	}
+}
+
+// logUsage is for whoever suspects a leak.
+func (h *host) logUsage() {
+	runtime.GC()
+	runtime.GC() // Pools keep their contents through one collection.
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.Log.Info("host usage", "clients", h.clients, "goroutines", runtime.NumGoroutine(), "heapBytes", memory.HeapAlloc)
 }
 
 // inspect puts back a socket that was deleted. With the lock gone too, a second host could start, so this one leaves.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strconv"
 	"syscall"
@@ -55,6 +56,8 @@ func startDetached(command func() *exec.Cmd) (*exec.Cmd, error) {
 	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
 	return cmd, cmd.Start()
 }
+
+func notifyUsageSignal(asked chan<- os.Signal) { signal.Notify(asked, syscall.SIGUSR1) }
 
 func checkUser(uid uint32) error {
 	if int(uid) != os.Geteuid() {

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"os"
 	"os/exec"
 	"syscall"
 
@@ -35,6 +36,9 @@ func shorten(dir string) (short string, release func(), err error) {
 	_, err = windows.GetShortPathName(&long[0], &buffer[0], uint32(len(buffer)))
 	return windows.UTF16ToString(buffer), func() {}, err
 }
+
+// notifyUsageSignal does nothing, since Windows has no signal to spare.
+func notifyUsageSignal(chan<- os.Signal) {}
 
 // startDetached starts a process with no console and, where the caller's job allows it, outside that job.
 func startDetached(command func() *exec.Cmd) (cmd *exec.Cmd, err error) {
