@@ -120,7 +120,8 @@ func (es *Engines) Lookup(c *config.Config, name string) *Engine {
 	return engine
 }
 
-func (es *Engines) names(c *config.Config) []string {
+// Names returns the name of every engine.
+func (es *Engines) Names(c *config.Config) []string {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(es.builtIn)), maps.Keys(c.Engines))
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -129,7 +130,7 @@ func (es *Engines) names(c *config.Config) []string {
 // Choices lists the engines that a binding can name. It runs none of them.
 func (es *Engines) Choices(ctx context.Context, c *config.Config, env environ.Env, root string) []api.EngineChoice {
 	var choices []api.EngineChoice
-	for _, name := range es.names(c) {
+	for _, name := range es.Names(c) {
 		engine := es.Lookup(c, name)
 		_, err := engine.find(ctx, environ.Variables{Env: env, WorkspaceFolder: root})
 		choices = append(choices, api.EngineChoice{

@@ -80,7 +80,7 @@ func (es *Engines) Derive(in Inputs) Overlay {
 	case o.Key == "":
 		return o.bound()
 	case o.engine == nil:
-		return o.unknownEngine(es.names(in.Config), config.Path(es.options.Home))
+		return o.unknownEngine(es.Names(in.Config), config.Path(es.options.Home))
 	}
 	return o.pending()
 }
