@@ -31,6 +31,8 @@ type ToolsParams struct {
 // ToolList holds the tools that a project is served, by instance.
 type ToolList struct {
 	Tools []Tool `json:"tools"`
+	// Unavailable says why the servers that are missing from the list are.
+	Unavailable []InstanceState `json:"unavailable,omitempty"`
 }
 
 // Tool is one tool of one server.

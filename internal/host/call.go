@@ -1,0 +1,206 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"mcp-companion/gate"
+	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/rawjson"
+	"mcp-companion/internal/upstream"
+	"mcp-companion/server/api"
+)
+
+// toolCall is a tools/call on its one path: find the server, learn the live definition, pass the gate, send, record.
+type toolCall struct {
+	passage
+	Request
+	lineup  *lineup
+	target  *target
+	server  *server
+	tool    *tool
+	judged  gate.Call
+	verdict api.Verdict
+	// decidedBy is who answered, where the verdict was to ask.
+	decidedBy string
+	permit    *gate.Permit
+}
+
+func (v *view) callTool(ctx context.Context, id turnID, request Request) (json.RawMessage, error) {
+	began := time.Now()
+	pass, err := v.enter(id)
+	if err != nil {
+		return nil, err
+	}
+	defer pass.leave()
+	c := &toolCall{passage: pass, Request: request}
+	result, err := c.run(ctx)
+	if c.server != nil {
+		c.server.finish()
+	}
+	c.record(began, result, err)
+	return result, v.host.masked(err)
+}
+
+func (c *toolCall) run(ctx context.Context) (json.RawMessage, error) {
+	session, err := c.prepare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	policy := c.plan.policy(c.lineup)
+	if c.verdict, c.permit = policy.Decide(c.judged); c.verdict.Action == api.Ask {
+		refusal, err := c.approve(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if refusal != "" {
+			c.decidedBy = string(refusal)
+			return gate.Unapproved(c.judged, c.verdict, refusal), nil
+		}
+		if session, err = c.confirm(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if c.permit == nil {
+		return gate.Denial(c.judged, c.verdict), nil
+	}
+	result, err := session.CallTool(ctx, c.permit, c.tool.definition, c.Params, c.Caller)
+	return result, c.server.explain(c.server.inFlightError(session, err))
+}
+
+// prepare finds the server and the tool's live definition. There is no session where the call is denied whatever that
+// definition is: such a call starts nothing.
+func (c *toolCall) prepare(ctx context.Context) (session *upstream.Session, err error) {
+	if c.target, c.lineup, err = c.find(c.Server); err != nil {
+		return nil, err
+	}
+	if c.server, err = c.reach(ctx, c.target); err != nil {
+		c.server = nil
+		return nil, err
+	}
+	name := c.Params.Text("name")
+	if session = c.server.running(); session == nil {
+		c.judge(&tool{name: name, annotations: readOnly})
+		policy := c.plan.policy(c.lineup)
+		if preview := policy.Preview(c.judged); preview.Action == api.Deny && !preview.Conditional {
+			return nil, nil
+		}
+		if session, err = c.server.connect(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if c.tool, err = c.server.liveTool(ctx, session, name); err != nil {
+		return nil, err
+	}
+	c.judge(c.tool)
+	return session, nil
+}
+
+func (c *toolCall) judge(called *tool) {
+	c.judged = c.describe(c.target, c.server.launch, called)
+	c.judged.Arguments, c.judged.Client = c.Params.Get("arguments"), c.Caller.Client().Name
+}
+
+// readOnly is the most that a definition can do for a call.
+var readOnly = json.RawMessage(`{"readOnlyHint":true}`)
+
+// confirm judges an approved call again, since rules, instances and the definition may have changed during the wait.
+func (c *toolCall) confirm(ctx context.Context) (*upstream.Session, error) {
+	shown, waited := c.tool, c.server
+	defer waited.finish()
+	c.server, c.plan = nil, c.view.current()
+	session, err := c.prepare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if c.server.launch.key != waited.launch.key || c.tool.digest != shown.digest {
+		return nil, errors.New("the server or the tool changed while the call waited for approval, so it was not sent; call it again")
+	}
+	policy := c.plan.policy(c.lineup)
+	if c.decidedBy == "" {
+		// Nobody answered: a new rule, grant or mode ended the wait, and only that may admit the call.
+		c.verdict, c.permit = policy.Decide(c.judged)
+	} else if c.verdict, c.permit = policy.Approve(c.judged); c.permit == nil {
+		c.decidedBy = ""
+	}
+	return session, nil
+}
+
+// running returns the server's session, or nil if it has none that is open.
+func (s *server) running() *upstream.Session {
+	s.host.mu.Lock()
+	defer s.host.mu.Unlock()
+	if s.session != nil && isOpen(s.session) {
+		return s.session
+	}
+	return nil
+}
+
+// inFlightError names the server in the error of a call that was under way.
+func (s *server) inFlightError(session *upstream.Session, err error) error {
+	if _, relayed := errors.AsType[*mcpwire.Error](err); err == nil || relayed || isOpen(session) {
+		return err
+	}
+	return fmt.Errorf("%s stopped during the call, which is not sent again and may or may not have taken effect: %w; "+
+		"`mcp-companion logs %[1]s` shows its stderr", s.launch.name, err)
+}
+
+// record writes the call's line in the audit log.
+func (c *toolCall) record(began time.Time, result json.RawMessage, err error) {
+	h, settings := c.view.host, c.plan.settings.Audit
+	if !settings.Enabled {
+		return
+	}
+	entry := api.AuditEntry{
+		Time: began, Project: c.root, Workspace: c.workspace,
+		Client: h.Mask(c.Caller.Client().Name), Instance: c.Server, Tool: h.Mask(c.Params.Text("name")),
+		Verdict: api.Deny, DecidedBy: c.decidedBy, Result: api.ResultOK,
+		DurationMs: float64(time.Since(began).Microseconds()) / 1000,
+	}
+	if c.target != nil {
+		entry.Instance = c.target.id
+	}
+	if c.permit != nil {
+		entry.Verdict = api.Allow
+	}
+	switch {
+	case entry.DecidedBy != "":
+	case c.verdict.Action == "":
+		entry.DecidedBy = "the call could not be judged"
+	default:
+		entry.DecidedBy = gate.DecidedBy(c.verdict)
+	}
+	switch {
+	case errors.Is(err, context.Canceled):
+		entry.Result = api.ResultCancelled
+	case err != nil:
+		entry.Result = api.ResultError
+	case c.permit == nil:
+		entry.Result = api.ResultDenied
+	case isToolError(result):
+		entry.Result = api.ResultToolError
+	}
+	if settings.Arguments {
+		entry.Arguments = h.options.Masker.MaskJSON(c.Params.Get("arguments"))
+	}
+	h.audit.Record(entry)
+}
+
+func isToolError(result json.RawMessage) bool {
+	// Most results never mention it, and then need no parsing.
+	if !rawjson.MayContain(result, "isError") {
+		return false
+	}
+	fields, _ := rawjson.ParseObject(result)
+	return string(fields.Get("isError")) == "true"
+}
+
+func (h *Host) auditFailed(err error) {
+	h.Log().Error("the audit log cannot be written", "cause", err)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.warnLocked("", fmt.Sprintf("Calls go on, but are not being recorded: %v", err))
+}

@@ -1,0 +1,90 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"mcp-companion/server/api"
+)
+
+// Logs returns the end of a server's stderr in this project or, with no name, of the host's own log.
+func (e *Editor) Logs(ctx context.Context, params api.LogsParams) (api.Logs, error) {
+	if params.Name == "" {
+		return e.host.ownLog(ctx, params)
+	}
+	pass := e.enterNow()
+	name := params.Name
+	t, _, err := pass.find(name)
+	pass.leave()
+	if err == nil {
+		name = t.id
+	} else if pass.plan.stored.Instance(name) == nil {
+		return api.Logs{}, err
+	}
+	e.host.mu.Lock()
+	stderr := e.host.tailLocked(pass.root, name)
+	e.host.mu.Unlock()
+	for {
+		text, next, grown := stderr.since(params.After)
+		if text != "" || !params.Wait {
+			// Masking again covers a secret that was stored after the server had printed it.
+			return api.Logs{Text: e.host.Mask(strings.ToValidUTF8(text, "\uFFFD")), Next: next}, nil
+		}
+		select {
+		case <-grown:
+		case <-ctx.Done():
+			return api.Logs{}, ctx.Err()
+		}
+	}
+}
+
+func (h *Host) ownLog(ctx context.Context, params api.LogsParams) (api.Logs, error) {
+	file := h.watcher.Subscribe()
+	defer file.Close()
+	if params.Wait {
+		file.Set([]string{h.options.LogFile})
+	}
+	for {
+		logs, err := readEnd(h.options.LogFile, params.After)
+		if err != nil || logs.Text != "" || !params.Wait {
+			logs.Text = h.Mask(logs.Text)
+			return logs, err
+		}
+		select {
+		case <-file.C:
+		case <-ctx.Done():
+			return api.Logs{}, ctx.Err()
+		}
+	}
+}
+
+// readEnd returns what a log file has after an offset, or its last whole lines if that is much.
+func readEnd(path string, after int64) (api.Logs, error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return api.Logs{}, nil
+	}
+	if err != nil {
+		return api.Logs{}, err
+	}
+	defer file.Close()
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return api.Logs{}, err
+	}
+	if after > size || after < 0 {
+		// The file was rotated.
+		after = 0
+	}
+	start := max(after, size-tailBytes)
+	data, err := io.ReadAll(io.NewSectionReader(file, start, size-start))
+	text := string(data)
+	if start > after {
+		_, text, _ = strings.Cut(text, "\n")
+	}
+	return api.Logs{Text: text, Next: size}, err
+}

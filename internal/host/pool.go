@@ -1,0 +1,151 @@
+package host
+
+import (
+	"time"
+
+	"mcp-companion/server/api"
+)
+
+// useLocked returns the server of a launch, and counts the view among its users.
+func (v *view) useLocked(l *launch) *server {
+	h := v.host
+	s := h.servers[l.key]
+	if s == nil {
+		s = &server{host: h, launch: l, stderr: h.tailLocked(l.root, l.name), state: api.StateIdle, users: map[*view]struct{}{}}
+		for kind := range s.fetching {
+			s.fetching[kind] = make(chan struct{}, 1)
+		}
+		// A request that began before its instance was removed or changed must not bring the old one back.
+		if s.retired = v.closed || h.sources.stored.Load().fateOf(l) != keep; s.retired {
+			return s
+		}
+		h.servers[l.key] = s
+	}
+	if _, known := s.users[v]; !known && !v.closed {
+		s.users[v] = struct{}{}
+		v.using[s] = struct{}{}
+		s.wantedModern = v.agent != nil && !v.older && !l.engine
+		s.scheduleLocked()
+	}
+	return s
+}
+
+func (v *view) use(l *launch) *server {
+	v.host.mu.Lock()
+	defer v.host.mu.Unlock()
+	return v.useLocked(l)
+}
+
+// releaseLocked takes the view off a server's users. The last to leave has it stopped: after a while if it may be
+// wanted again, else as soon as its calls have ended.
+func (v *view) releaseLocked(s *server, linger bool) {
+	delete(v.using, s)
+	delete(s.users, v)
+	s.unsubscribeAllLocked(v)
+	switch {
+	case len(s.users) > 0:
+	case linger && !s.launch.private:
+		s.usedAt = time.Now()
+		s.scheduleLocked()
+	default:
+		s.retireLocked()
+	}
+}
+
+// retireLocked takes the server out of use. It stops once its calls have ended.
+func (s *server) retireLocked() {
+	if s.host.servers[s.launch.key] == s {
+		delete(s.host.servers, s.launch.key)
+		s.host.changedLocked()
+	}
+	s.retired = true
+	if s.timer != nil {
+		s.timer.Stop()
+	}
+	for v := range s.users {
+		delete(v.using, s)
+	}
+	if s.calls == 0 {
+		s.stopLocked()
+	}
+}
+
+// patienceLocked returns how long the server may go unused, and false where that has no limit.
+func (s *server) patienceLocked() (time.Duration, bool) {
+	limits := s.host.settings().Limits
+	if len(s.users) == 0 {
+		return limits.Linger, true
+	}
+	return limits.Idle, limits.Idle > 0 && s.session != nil && !s.launch.engine && len(s.subscribers) == 0
+}
+
+// scheduleLocked sets the timer that stops a server which nobody uses.
+func (s *server) scheduleLocked() {
+	if s.timer != nil {
+		s.timer.Stop()
+	}
+	if patience, limited := s.patienceLocked(); limited && !s.retired {
+		s.timer = time.AfterFunc(time.Until(s.usedAt.Add(patience)), s.expire)
+	}
+}
+
+func (s *server) expire() {
+	s.host.mu.Lock()
+	defer s.host.mu.Unlock()
+	patience, limited := s.patienceLocked()
+	switch {
+	case !limited:
+	case len(s.users) == 0 && time.Since(s.usedAt) >= patience:
+		s.retireLocked()
+	case s.calls > 0:
+		s.usedAt = time.Now()
+		s.scheduleLocked()
+	case time.Since(s.usedAt) < patience:
+		s.scheduleLocked()
+	default:
+		s.stopLocked()
+	}
+}
+
+// begin counts a request as in flight on the server of a launch, until finish.
+func (v *view) begin(l *launch) *server {
+	v.host.mu.Lock()
+	defer v.host.mu.Unlock()
+	s := v.useLocked(l)
+	s.calls++
+	return s
+}
+
+func (s *server) finish() {
+	s.host.mu.Lock()
+	defer s.host.mu.Unlock()
+	s.calls--
+	s.usedAt = time.Now()
+	if s.retired && s.calls == 0 {
+		s.stopLocked()
+	}
+}
+
+// sweepLocked applies a change of the registry to every server, also to those that no view uses any more.
+func (h *Host) sweepLocked(now *stored) {
+	for _, s := range h.servers {
+		switch now.fateOf(s.launch) {
+		case keep:
+		case replace:
+			s.retireLocked()
+		case remove:
+			s.retireLocked()
+			s.stopLocked()
+		}
+	}
+}
+
+// restartLocked stops every server that matches and forgets its failures. The next use starts it again.
+func (h *Host) restartLocked(matches func(*launch) bool) {
+	for _, s := range h.servers {
+		if matches(s.launch) {
+			s.stopLocked()
+			s.forgiveLocked()
+		}
+	}
+}

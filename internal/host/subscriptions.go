@@ -1,0 +1,110 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"mcp-companion/internal/rawjson"
+	"mcp-companion/internal/upstream"
+)
+
+// Subscribe has Notify called for updates of a resource, also after its server restarts. Calls are counted.
+func (a *Agent) Subscribe(ctx context.Context, name, uri string) error {
+	return a.request(ctx, turnID{}, name, func(s *server, session *upstream.Session) error {
+		if s.countSubscriber(a.view, uri, +1) > 1 {
+			return nil
+		}
+		err := session.Subscribe(ctx, uri)
+		if err != nil {
+			s.countSubscriber(a.view, uri, -1)
+		}
+		return err
+	})
+}
+
+// Unsubscribe takes back one Subscribe.
+func (a *Agent) Unsubscribe(ctx context.Context, name, uri string) error {
+	return a.request(ctx, turnID{}, name, func(s *server, session *upstream.Session) error {
+		if s.countSubscriber(a.view, uri, -1) > 0 {
+			return nil
+		}
+		return session.Unsubscribe(ctx, uri)
+	})
+}
+
+// countSubscriber changes a view's count for a URI and returns the count of all views.
+func (s *server) countSubscriber(v *view, uri string, change int) (total int) {
+	s.host.mu.Lock()
+	defer s.host.mu.Unlock()
+	if s.subscribers == nil {
+		s.subscribers = map[string]map[*view]int{}
+	}
+	if s.subscribers[uri] == nil {
+		s.subscribers[uri] = map[*view]int{}
+	}
+	counts := s.subscribers[uri]
+	if counts[v] += change; counts[v] <= 0 {
+		delete(counts, v)
+	}
+	if len(counts) == 0 {
+		delete(s.subscribers, uri)
+		s.scheduleLocked()
+	}
+	for _, count := range counts {
+		total += count
+	}
+	return total
+}
+
+func (s *server) unsubscribeAllLocked(v *view) {
+	for uri, counts := range s.subscribers {
+		if delete(counts, v); len(counts) > 0 {
+			continue
+		}
+		delete(s.subscribers, uri)
+		if session := s.session; session != nil {
+			s.host.goLocked(func() { _ = session.Unsubscribe(s.host.ctx, uri) })
+		}
+	}
+}
+
+func (s *server) resubscribeLocked(run context.Context, session *upstream.Session) {
+	for uri := range s.subscribers {
+		s.host.goLocked(func() {
+			if err := session.Subscribe(run, uri); err != nil && run.Err() == nil {
+				s.host.Log().Warn("a subscription was lost in a restart", "server", s.launch.name, "cause", err)
+			}
+		})
+	}
+}
+
+// relay passes a notification that belongs to no request on to the agents that it concerns.
+func (s *server) relay(method string, params json.RawMessage) {
+	updated, uri := method == "notifications/resources/updated", ""
+	if updated {
+		fields, _ := rawjson.ParseObject(params)
+		uri = fields.Text("uri")
+	}
+	s.host.mu.Lock()
+	var concerned []*view
+	switch {
+	case !updated:
+		concerned = slices.Collect(maps.Keys(s.users))
+	default:
+		for subscribed, counts := range s.subscribers {
+			// An update may name a part of the resource that was subscribed to.
+			if strings.HasPrefix(uri, subscribed) {
+				concerned = slices.AppendSeq(concerned, maps.Keys(counts))
+			}
+		}
+	}
+	s.host.mu.Unlock()
+	for i, v := range concerned {
+		if v.agent != nil && !slices.Contains(concerned[:i], v) {
+			v.agent.Notify(s.launch.servedAs, method, params)
+		}
+	}
+}
