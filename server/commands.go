@@ -1,0 +1,81 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"go.lsp.dev/protocol"
+
+	"mcp-companion/internal/host"
+	"mcp-companion/internal/rawjson"
+	"mcp-companion/server/api"
+)
+
+// command is something that workspace/executeCommand can run.
+type command func(ctx context.Context, s *session, arguments []protocol.LSPAny) (any, error)
+
+var commands = map[string]command{
+	api.CommandStatus: statusCommand(withoutLink((*host.Editor).Settle), true),
+	api.CommandLink:   statusCommand((*host.Editor).Link, false),
+	api.CommandUnlink: statusCommand(withoutLink((*host.Editor).Unlink), false),
+	api.CommandTrust:  statusCommand(withoutLink((*host.Editor).Trust), false),
+}
+
+func commandNames() []string { return slices.Sorted(maps.Keys(commands)) }
+
+func (s *session) executeCommand(ctx context.Context, params protocol.ExecuteCommandParams) (any, error) {
+	run, ok := commands[params.Command]
+	if !ok {
+		return nil, api.Invalid("unknown command %q; the commands are %q", params.Command, commandNames())
+	}
+	return run(ctx, s, params.Arguments)
+}
+
+type statusFunc func(*host.Editor, context.Context, api.LinkParams) (api.Status, error)
+
+func withoutLink(run func(*host.Editor, context.Context) (api.Status, error)) statusFunc {
+	return func(project *host.Editor, ctx context.Context, _ api.LinkParams) (api.Status, error) {
+		return run(project, ctx)
+	}
+}
+
+// statusCommand makes a command for editors with no plugin. Those drop a command's result, so one that changes no
+// verdict, and would therefore be silent, must show it.
+func statusCommand(run statusFunc, show bool) command {
+	return func(ctx context.Context, s *session, arguments []protocol.LSPAny) (any, error) {
+		params, err := commandParams(arguments)
+		if err != nil {
+			return nil, err
+		}
+		project, err := s.project(params.Scope)
+		if err != nil {
+			return nil, err
+		}
+		status, err := run(project, ctx, params)
+		if err == nil && show && !s.editor.OutcomeUI {
+			s.showStatus(status)
+		}
+		return status, err
+	}
+}
+
+// commandParams takes one object, or the workspace and the engine as words that a user typed.
+func commandParams(arguments []protocol.LSPAny) (api.LinkParams, error) {
+	if len(arguments) == 0 {
+		return api.LinkParams{}, nil
+	}
+	if kind := arguments[0].Kind(); kind == '{' || kind == '[' {
+		return decodeParams[api.LinkParams](arguments[0])
+	}
+	params := api.LinkParams{Workspace: json.RawMessage(arguments[0])}
+	if len(arguments) > 1 {
+		engine, ok := rawjson.Unquote(json.RawMessage(arguments[1]))
+		if !ok || len(arguments) > 2 {
+			return params, api.Invalid("the arguments are the workspace and then, as a string, the engine")
+		}
+		params.Engine = engine
+	}
+	return params, nil
+}

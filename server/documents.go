@@ -1,0 +1,96 @@
+package server
+
+import (
+	"maps"
+	"path/filepath"
+	"sync"
+
+	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
+
+	"mcp-companion/internal/textfile"
+	"mcp-companion/server/api"
+)
+
+// document is a file that the editor has open, with its unsaved text.
+type document struct {
+	location uri.URI
+	text     []byte
+}
+
+// documents holds the open files by real path.
+type documents struct {
+	mu   *sync.Mutex
+	open map[string]document
+	// touched says that diagnostics may be out of date.
+	touched chan struct{}
+}
+
+func newDocuments() documents {
+	return documents{mu: new(sync.Mutex), open: map[string]document{}, touched: make(chan struct{}, 1)}
+}
+
+func (d documents) touch() { signal(d.touched) }
+
+func (d documents) all() map[string]document {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return maps.Clone(d.open)
+}
+
+// text returns a file as the user sees it: unsaved if it is open, else from disk.
+func (d documents) text(path string) ([]byte, error) {
+	d.mu.Lock()
+	open, ok := d.open[path]
+	d.mu.Unlock()
+	if ok {
+		return open.text, nil
+	}
+	return textfile.Read(path)
+}
+
+// update stores a file's text, or forgets the file where text is nil.
+func (d documents) update(location uri.URI, text []byte) error {
+	path, err := documentPath(location)
+	if err != nil {
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if text == nil {
+		delete(d.open, path)
+	} else {
+		d.open[path] = document{location, text}
+	}
+	d.touch()
+	return nil
+}
+
+// documentPath resolves the links in a file's folder, since roots are real paths, but not a link that is the file itself.
+func documentPath(location uri.URI) (string, error) {
+	path, err := filePath(location)
+	if err != nil {
+		return "", err
+	}
+	if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+		path = filepath.Join(dir, filepath.Base(path))
+	}
+	return path, nil
+}
+
+func (s *session) didOpen(params protocol.DidOpenTextDocumentParams) error {
+	return s.documents.update(params.TextDocument.URI, []byte(params.TextDocument.Text))
+}
+
+func (s *session) didChange(params protocol.DidChangeTextDocumentParams) error {
+	if count := len(params.ContentChanges); count > 0 {
+		if whole, ok := params.ContentChanges[count-1].(*protocol.TextDocumentContentChangeWholeDocument); ok {
+			return s.documents.update(params.TextDocument.URI, []byte(whole.Text))
+		}
+	}
+	return api.Invalid("a change must hold the whole text, as textDocumentSync says")
+}
+
+func (s *session) didClose(params protocol.DidCloseTextDocumentParams) error {
+	return s.documents.update(params.TextDocument.URI, nil)
+}

@@ -1,0 +1,125 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
+
+	"mcp-companion/internal/host"
+	"mcp-companion/internal/printable"
+	"mcp-companion/server/api"
+)
+
+// news tells the editor what the host says about one project.
+type news struct {
+	*session
+	// endProgress ends the $/progress that is showing, if any.
+	endProgress context.CancelFunc
+}
+
+func (n *news) Outcome(status api.Status, notable bool) {
+	n.documents.touch()
+	n.notify(api.NotifyOutcome, status)
+	if notable && !n.editor.OutcomeUI {
+		n.showStatus(status)
+	}
+}
+
+func (n *news) Changed(root string) {
+	n.documents.touch()
+	n.notify(api.NotifyInstancesChanged, api.Scope{Root: string(uri.File(root))})
+}
+
+func (n *news) ToolsChanged(notice api.ChangeNotice) {
+	n.notify(api.NotifyToolsChanged, notice)
+	if !n.editor.OutcomeUI {
+		n.Warn(notice.Message)
+	}
+}
+
+func (n *news) Warn(text string) { n.show(protocol.MessageTypeWarning, text) }
+
+func (s *session) showStatus(status api.Status) {
+	kind := protocol.MessageTypeInfo
+	if status.Outcome.IsRefusal() || status.Tools != nil && len(status.Tools.Missing) > 0 {
+		kind = protocol.MessageTypeWarning
+	}
+	s.show(kind, status.Message)
+}
+
+func (s *session) show(kind protocol.MessageType, text string) {
+	s.notify(protocol.MethodWindowShowMessage, &protocol.ShowMessageParams{Type: kind, Message: unlinked(text)})
+}
+
+// unlinked keeps text that a server or a repository wrote from becoming a Markdown link, which some editors would run.
+func unlinked(text string) string { return strings.ReplaceAll(printable.Strip(text), "](", "] (") }
+
+func (n *news) Starting(title string) {
+	if n.endProgress != nil {
+		n.endProgress()
+		n.endProgress = nil
+	}
+	if title == "" || !n.editor.showProgress {
+		return
+	}
+	work, end := context.WithCancel(n.ctx)
+	n.endProgress = end
+	go n.showProgress(work, unlinked(title))
+}
+
+// showProgress shows title until work ends.
+func (s *session) showProgress(work context.Context, title string) {
+	token := protocol.String(fmt.Sprintf("mcp-companion-%d", s.progress.Add(1)))
+	ctx, cancel := context.WithTimeout(s.ctx, time.Minute)
+	defer cancel()
+	create := &protocol.WorkDoneProgressCreateParams{Token: token}
+	if _, err := s.conn.Call(ctx, protocol.MethodWindowWorkDoneProgressCreate, create, nil); err != nil {
+		return
+	}
+	begin, _ := protocol.Marshal(&protocol.WorkDoneProgressBegin{Kind: "begin", Title: title})
+	s.notify(protocol.MethodProgress, &protocol.ProgressParams{Token: token, Value: begin})
+	<-work.Done()
+	end, _ := protocol.Marshal(&protocol.WorkDoneProgressEnd{Kind: "end"})
+	s.notify(protocol.MethodProgress, &protocol.ProgressParams{Token: token, Value: end})
+}
+
+type actionItem struct {
+	Title string `json:"title"`
+}
+
+// approvalParams is a window/showMessageRequest that also names the call, for an editor that can show all of it.
+type approvalParams struct {
+	Type    protocol.MessageType `json:"type"`
+	Message string               `json:"message"`
+	Actions []actionItem         `json:"actions"`
+	Pending int                  `json:"pending"`
+}
+
+func (n *news) Approve(ctx context.Context, question host.Question) (string, error) {
+	params := approvalParams{Type: protocol.MessageTypeWarning, Message: question.Text, Pending: question.ID}
+	for _, choice := range question.Choices {
+		params.Actions = append(params.Actions, actionItem{choice})
+	}
+	var answer actionItem
+	err := protocol.Call(ctx, n.conn, protocol.MethodWindowShowMessageRequest, params, &answer)
+	return answer.Title, err
+}
+
+func (n *news) OpenURL(login api.LoginURL) {
+	n.notify(api.NotifyLoginURL, login)
+	if n.editor.OutcomeUI {
+		return
+	}
+	n.show(protocol.MessageTypeInfo, fmt.Sprintf("To log in to %s, open %s", login.Name, login.URL))
+	if n.editor.showDocument {
+		page := struct {
+			URI      string `json:"uri"`
+			External bool   `json:"external"`
+		}{login.URL, true}
+		go func() { _, _ = n.conn.Call(n.ctx, protocol.MethodWindowShowDocument, page, nil) }()
+	}
+}

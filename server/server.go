@@ -1,0 +1,178 @@
+// Package server is the editor's face of the companion: the LSP lifecycle, the mcpCompanion/* methods, notifications
+// and diagnostics. It decides nothing itself; every answer comes from the host.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"go.lsp.dev/jsonrpc2"
+	"go.lsp.dev/protocol"
+
+	"mcp-companion/internal/host"
+	"mcp-companion/internal/mcpwire"
+	"mcp-companion/server/api"
+)
+
+// ErrNoShutdown reports an exit that no shutdown came before, for which LSP asks for exit code 1.
+var ErrNoShutdown = errors.New("the editor sent exit without shutdown")
+
+// session is one editor's stream.
+type session struct {
+	host   *host.Host
+	stream host.Stream
+	conn   jsonrpc2.Conn
+	// ctx ends with the stream.
+	ctx context.Context
+	end context.CancelCauseFunc
+	// background holds the goroutines that Serve waits for.
+	background sync.WaitGroup
+
+	// phase and editor are written only on the reading goroutine, before any request that reads editor is handled.
+	phase  phase
+	editor editorTraits
+
+	folders   folders
+	documents documents
+	progress  atomic.Int64
+}
+
+// Serve speaks the editor protocol on conn until the editor exits, its input ends or ctx does. It closes conn.
+func Serve(ctx context.Context, h *host.Host, stream host.Stream, conn io.ReadWriteCloser) error {
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	s := &session{host: h, stream: stream, ctx: ctx, end: end, documents: newDocuments()}
+	s.conn = jsonrpc2.NewConn(newFrames(conn, func() { end(nil) }), jsonrpc2.WithCodec(codec{}))
+	s.conn.Go(ctx, s.dispatch(protocol.CancelHandler(s.handle)))
+
+	select {
+	case <-ctx.Done():
+	case <-s.conn.Done():
+		end(nil)
+	}
+	// Closing the stream first frees whatever is writing to an editor that has stopped reading.
+	_ = conn.Close()
+	_ = s.conn.Close()
+	s.background.Wait()
+	s.closeFolders()
+	if errors.Is(context.Cause(ctx), ErrNoShutdown) {
+		return ErrNoShutdown
+	}
+	return nil
+}
+
+// pooledContext is the key under which a request's context holds the one that jsonrpc2 made for it.
+type pooledContext struct{}
+
+// dispatch works round two habits of jsonrpc2. It ends the stream at any error that a notification returns. And it
+// recycles a request's context while a goroutine of a derived one may still use it, which crashes the process, so
+// contexts are derived from the stream's instead.
+func (s *session) dispatch(next jsonrpc2.Handler) jsonrpc2.Handler {
+	return func(pooled context.Context, request *jsonrpc2.Request) (any, error) {
+		isCall := request.IsCall()
+		result, err := next(context.WithValue(s.ctx, pooledContext{}, pooled), request)
+		if !isCall {
+			return nil, nil
+		}
+		return result, err
+	}
+}
+
+// handle runs notifications in order on the reading goroutine, and each request on its own.
+func (s *session) handle(ctx context.Context, request *jsonrpc2.Request) (result any, err error) {
+	request = request.Clone()
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.host.Log().Error("a handler panicked", "method", request.Method(), "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
+			err = jsonrpc2.Errorf(jsonrpc2.InternalError,
+				"%s failed on a bug in the companion; `mcp-companion logs` has the details", request.Method())
+		}
+	}()
+	if request.IsCall() {
+		result, err = s.answer(ctx, request)
+		return result, s.wireError(err)
+	}
+	if err := s.hear(request); err != nil {
+		s.host.Log().Warn("a notification was dropped", "method", request.Method(), "cause", err)
+	}
+	return nil, nil
+}
+
+func (s *session) answer(ctx context.Context, request *jsonrpc2.Request) (any, error) {
+	switch name := request.Method(); {
+	case name == protocol.MethodInitialize:
+		return s.initialize(request.Params())
+	case s.phase == phaseNew:
+		return nil, jsonrpc2.Errorf(jsonrpc2.ServerNotInitialized, "send initialize before %s", name)
+	case s.phase == phaseShutDown:
+		return nil, jsonrpc2.NewError(jsonrpc2.InvalidRequest, "the companion was shut down; only exit may follow")
+	case name == protocol.MethodShutdown:
+		s.phase = phaseShutDown
+		return nil, nil
+	}
+	method, ok := requests[request.Method()]
+	if !ok {
+		return nil, jsonrpc2.Errorf(jsonrpc2.MethodNotFound, "unknown method %q; this is version %s of the companion",
+			request.Method(), s.host.Identity().Version)
+	}
+	s.start()
+	jsonrpc2.Async(ctx.Value(pooledContext{}).(context.Context))
+	return method(ctx, s, request.Params())
+}
+
+func (s *session) hear(notification *jsonrpc2.Request) error {
+	if notification.Method() == protocol.MethodExit {
+		if s.phase == phaseShutDown {
+			s.end(nil)
+		}
+		s.end(ErrNoShutdown)
+		return nil
+	}
+	listener, ok := notifications[notification.Method()]
+	if !ok || s.phase == phaseNew || s.phase == phaseShutDown {
+		return nil
+	}
+	s.start()
+	return listener(s, notification.Params())
+}
+
+// wireError gives an error its code, and masks the text of the companion's own.
+func (s *session) wireError(err error) error {
+	if err == nil {
+		return nil
+	}
+	if wire, ok := errors.AsType[*jsonrpc2.Error](err); ok {
+		return wire
+	}
+	if errors.Is(err, context.Canceled) {
+		return protocol.ErrRequestCancelled
+	}
+	if relayed, ok := err.(*mcpwire.Error); ok { //nolint:errorlint // a wrapped one is the companion's own account of a failure
+		return relayedError(relayed)
+	}
+	code := api.CodeFailed
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		code = refusal.Code
+	}
+	return jsonrpc2.NewError(jsonrpc2.Code(code), s.host.Mask(err.Error()))
+}
+
+func relayedError(err *mcpwire.Error) error {
+	var fields struct {
+		Code jsonrpc2.Code  `json:"code"`
+		Data jsontext.Value `json:"data"`
+	}
+	_ = codec{}.Unmarshal(err.Raw, &fields)
+	return &jsonrpc2.Error{Code: fields.Code, Message: err.Message, Data: jsonrpc2.RawMessage(fields.Data)}
+}
+
+// notify sends a notification. A failure means that the stream is ending, which Serve sees by itself.
+func (s *session) notify(method string, params any) {
+	_ = s.conn.Notify(s.ctx, method, params)
+}
