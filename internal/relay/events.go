@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -35,6 +36,8 @@ func (s *stream) Notify(server, method string, params json.RawMessage) {
 }
 
 func (s *stream) updated(server string, raw json.RawMessage) {
+	// --only may name by its own name an instance that the host knows by its alias.
+	server = cmp.Or(s.only, server)
 	params, _ := rawjson.ParseObject(raw)
 	uri, subs := params.Text("uri"), &s.subscriptions
 	subs.mu.Lock()

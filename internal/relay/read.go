@@ -53,7 +53,7 @@ func (s *stream) nextRequest() *request {
 	for s.out.waitForRoom() {
 		line, err := s.in.ReadLine()
 		if tooLarge, ok := errors.AsType[*mcpwire.TooLargeError](err); ok {
-			s.skipped(tooLarge)
+			s.unreadable(tooLarge.ID, tooLarge.Method, mcpwire.Errorf(mcpwire.CodeInvalidRequest, "%v", err), nil)
 			continue
 		}
 		if err != nil {
@@ -68,12 +68,11 @@ func (s *stream) nextRequest() *request {
 	return nil
 }
 
-func (s *stream) skipped(message *mcpwire.TooLargeError) {
-	refusal := mcpwire.Errorf(mcpwire.CodeInvalidRequest, "%v", message)
-	if message.Method == "" && s.questions.answer(mcpwire.Message{ID: message.ID, Error: refusal.Raw}) {
-		return
+// unreadable fails the request, or the question, that a bad message belongs to.
+func (s *stream) unreadable(id json.RawMessage, method string, err error, group *batch) {
+	if method != "" || !s.questions.answer(mcpwire.Message{ID: id, Error: wireError(err).Raw}) {
+		s.refuse(id, err, group)
 	}
-	s.refuse(message.ID, refusal, nil)
 }
 
 // receive returns the request that line holds, if it is one that must be run.
@@ -81,7 +80,8 @@ func (s *stream) receive(line []byte, group *batch) *request {
 	m, err := mcpwire.Parse(line)
 	switch {
 	case err != nil:
-		s.refuse(m.ID, err, group)
+		id, method := mcpwire.Identify(line)
+		s.unreadable(id, method, err, group)
 	case m.IsResponse():
 		s.questions.answer(m)
 	case m.ID == nil:

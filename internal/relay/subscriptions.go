@@ -152,5 +152,5 @@ func (s *stream) tell(l *listener, method string, params rawjson.Object) {
 
 // covers reports whether an update is of a subscribed resource or of a part of it.
 func (r route) covers(server, uri string) bool {
-	return strings.EqualFold(r.server, server) && strings.HasPrefix(uri, r.name)
+	return r.server == server && strings.HasPrefix(uri, r.name)
 }

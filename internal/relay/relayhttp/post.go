@@ -66,7 +66,9 @@ func parseBody(body []byte) (messages []mcpwire.Message, isBatch bool, err error
 // parseMessage checks the id here, because the relay sees another in its place.
 func parseMessage(raw []byte) (mcpwire.Message, error) {
 	m, err := mcpwire.Parse(raw)
-	if err == nil && m.IsRequest() && !bytes.ContainsAny(m.ID[:1], `"-0123456789`) {
+	if err != nil {
+		m.ID, _ = mcpwire.Identify(raw)
+	} else if m.IsRequest() && !bytes.ContainsAny(m.ID[:1], `"-0123456789`) {
 		return mcpwire.Message{}, mcpwire.Errorf(mcpwire.CodeInvalidRequest, "the id of a request must be a string or a number")
 	}
 	return m, err
