@@ -29,6 +29,8 @@ type app struct {
 	// conn is the stream to the host, opened by the first request.
 	conn   jsonrpc2.Conn
 	stream io.Closer
+	// withdraw takes the host's question off the terminal.
+	withdraw context.CancelFunc
 }
 
 // errReported fails a command that has already said why.

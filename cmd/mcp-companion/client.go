@@ -81,7 +81,16 @@ func (a *app) connect(ctx context.Context) error {
 	}
 	a.stream = stream
 	a.conn = jsonrpc2.NewConn(jsonrpc2.NewHeaderStream(stream), jsonrpc2.WithCodec(jsonrpc2.JSONCodec{}))
-	a.conn.Go(lasting, protocol.CancelHandler(a.hear))
+	// A command makes one call at most, so one context does for all questions. None may derive from a handler's
+	// own, which jsonrpc2 reuses.
+	asking, withdraw := context.WithCancel(ctx)
+	a.withdraw = withdraw
+	a.conn.Go(lasting, func(pooled context.Context, request *jsonrpc2.Request) (any, error) {
+		if request = request.Clone(); request.IsCall() {
+			jsonrpc2.Async(pooled)
+		}
+		return a.hear(asking, request)
+	})
 
 	var hello struct {
 		ClientInfo   map[string]string          `json:"clientInfo"`
@@ -105,6 +114,7 @@ func (a *app) connect(ctx context.Context) error {
 // disconnect returns once the servers of an in-process host have ended.
 func (a *app) disconnect() {
 	if a.conn != nil {
+		a.withdraw()
 		_ = a.stream.Close()
 		_ = a.conn.Close()
 	}
@@ -124,8 +134,9 @@ func (a *app) hear(ctx context.Context, request *jsonrpc2.Request) (any, error) 
 	case api.NotifyLoginURL:
 		a.openLogin(params.LoginURL)
 	case protocol.MethodWindowShowMessageRequest:
-		jsonrpc2.Async(ctx)
 		return a.approve(ctx, params.Message, params.Actions), nil
+	case protocol.MethodCancelRequest:
+		a.withdraw()
 	default:
 		if request.IsCall() {
 			return nil, jsonrpc2.ErrMethodNotFound

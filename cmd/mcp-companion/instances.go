@@ -73,7 +73,7 @@ func (a *app) showDone(done string) func(api.Instance) {
 	return func(instance api.Instance) {
 		a.printf("%s %s.", done, instance.Name)
 		if instance.Detail != "" && instance.State != api.StateDisabled {
-			a.warnf("It is %s: %s", instance.State, instance.Detail)
+			a.warnf("%s: %s", instance.State, instance.Detail)
 		}
 	}
 }
