@@ -1,0 +1,139 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"io"
+	"runtime"
+	"testing"
+	"time"
+
+	"mcp-companion/internal/mcpwire"
+)
+
+func TestTheEraIsFound(t *testing.T) {
+	t.Parallel()
+	const unsupported = `{"code":-32022,"message":"no","data":{"supported":["2026-07-28"]}}`
+	for name, test := range map[string]struct {
+		remembered, want string
+		play             func(s *stage, p *puppet)
+	}{
+		"refuses the probe": {"", mcpwire.Legacy, func(_ *stage, p *puppet) {
+			p.refuse(p.expect("server/discover"), unknown)
+			p.shakeHands()
+		}},
+		"answers anything with nothing": {"", mcpwire.Legacy, func(_ *stage, p *puppet) {
+			p.reply(p.expect("server/discover"), `{}`)
+			p.shakeHands()
+		}},
+		"ignores the probe": {"", mcpwire.Legacy, func(_ *stage, p *puppet) {
+			p.expect("server/discover")
+			p.shakeHands()
+		}},
+		"exits on the probe": {"", mcpwire.Legacy, func(s *stage, p *puppet) {
+			p.expect("server/discover")
+			p.say("!exit 1")
+			s.next().shakeHands()
+		}},
+		"dies of the probe at the next line": {"", mcpwire.Legacy, func(s *stage, p *puppet) {
+			p.expect("server/discover")
+			p.expect("initialize")
+			p.say("!exit 1")
+			s.next().shakeHands()
+		}},
+		"is modern and slow": {"", mcpwire.Modern, func(_ *stage, p *puppet) {
+			probe := p.expect("server/discover")
+			p.refuse(p.expect("initialize"), unsupported)
+			p.reply(probe, discovered)
+		}},
+		"is of both eras and slow": {"", mcpwire.Modern, func(_ *stage, p *puppet) {
+			probe, opening := p.expect("server/discover"), p.expect("initialize")
+			p.say(answerTo(probe, discovered), answerTo(opening, initialized))
+			p.reply(p.expect("server/discover"), discovered)
+		}},
+		"is of both eras, slow, and keeps to initialize": {"", mcpwire.Legacy, func(_ *stage, p *puppet) {
+			probe, opening := p.expect("server/discover"), p.expect("initialize")
+			p.say(answerTo(probe, discovered), answerTo(opening, initialized))
+			p.refuse(p.expect("server/discover"), unknown)
+		}},
+		"has become modern": {mcpwire.Legacy, mcpwire.Modern, func(_ *stage, p *puppet) {
+			p.refuse(p.expect("initialize"), unsupported)
+			p.reply(p.expect("server/discover"), discovered)
+		}},
+		"has become modern and exits on initialize": {mcpwire.Legacy, mcpwire.Modern, func(s *stage, p *puppet) {
+			p.expect("initialize")
+			p.say("!exit 1")
+			p = s.next()
+			p.reply(p.expect("server/discover"), discovered)
+		}},
+		"refuses a newer revision": {"2024-11-05", "2024-11-05", func(_ *stage, p *puppet) {
+			p.refuse(p.expect("initialize"), `{"code":-32602,"message":"no","data":{"supported":["2024-11-05"]}}`)
+			opening := p.expect("initialize")
+			wantIn(p.t, string(opening.Params), "2024-11-05")
+			p.reply(opening, `{"protocolVersion":"2024-11-05"}`)
+		}},
+	} {
+		t.Run("a server that "+name, func(t *testing.T) {
+			s := newStage(t)
+			connected := s.connect(Options{Version: test.remembered})
+			test.play(s, s.next())
+			h, err := connected()
+			must(t, err)
+			wantEqual(t, h.Info().Version, test.want)
+		})
+	}
+}
+
+func answerTo(m mcpwire.Message, result string) string {
+	return string(mcpwire.Message{ID: m.ID, Result: []byte(result)}.Append(nil))
+}
+
+func onLinux(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux tells whether a process has read its input")
+	}
+}
+
+func TestTheProbeWaitsForASlowStart(t *testing.T) {
+	onLinux(t)
+	s := newStage(t)
+	connected, p := s.connect(Options{}), s.asleep()
+	time.Sleep(1500 * time.Millisecond) // The slow start itself.
+	p.say("!read")
+	p.reply(p.expect("server/discover"), discovered)
+	_, err := connected()
+	must(t, err)
+	p.sync()
+}
+
+func TestAServerThatFailsToStartIsStartedOnce(t *testing.T) {
+	onLinux(t)
+	s := newStage(t)
+	connected := s.connect(Options{})
+	s.asleep().say("!exit 3")
+	_, err := connected()
+	wantEqual(t, describe(nil, err), "error: the server exited: exit code 3")
+}
+
+func TestAServerOfAnUnknownRevision(t *testing.T) {
+	s := newStage(t)
+	connected, p := s.connect(Options{}), s.next()
+	p.refuse(p.expect("server/discover"), `{"code":-32022,"message":"no","data":{"supported":["2031-01-01"]}}`)
+	_, err := connected()
+	wantIn(t, describe(nil, err), "2031-01-01", mcpwire.Modern, "update")
+}
+
+func TestAHandshakeThatIsGivenUpLeavesNoProcess(t *testing.T) {
+	s := newStage(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	failed := background(func() string {
+		_, err := Connect(ctx, s.launch, Options{})
+		return describe(nil, err)
+	})
+	p := s.asleep()
+	cancel()
+	wantEqual(t, await(t, failed), "error: context canceled")
+	if _, err := p.lines.ReadLine(); !errors.Is(err, io.EOF) && runtime.GOOS != "windows" {
+		t.Errorf("the process lives on: %v", err)
+	}
+}
