@@ -56,6 +56,12 @@ func (r *Registry) seal(t *tx, place string, plain []byte) (sealed, error) {
 // updateSecrets is update for a write that seals or unseals, and may run more than once. A key is made only when
 // write has got as far as needing one.
 func (r *Registry) updateSecrets(write func(*tx) error) error {
+	if !exists(r.path) {
+		// A write that would be refused creates nothing.
+		if err := write(nil); !errors.Is(err, errNeedsKey) {
+			return err
+		}
+	}
 	refs, err := r.keyRefs()
 	if err != nil {
 		return err

@@ -2,12 +2,10 @@ package secret
 
 import (
 	"io"
-	"slices"
 	"sync"
-)
 
-// maxHeld bounds what a Writer holds back when overlapping values follow each other without end.
-const maxHeld = 1 << 20
+	"mcp-companion/server/api"
+)
 
 // Writer masks a stream, values that are split between writes included. It holds back only an end of the stream that
 // is the start of a known value. It is safe for concurrent use.
@@ -17,41 +15,41 @@ type Writer struct {
 
 	mu   sync.Mutex
 	held string
+	// covered counts the first bytes of held that a mask has already been written for.
+	covered int
 }
 
 // Writer returns a Writer that passes masked text on to out. Call Flush at the end of the stream.
 func (m *Masker) Writer(out io.Writer) *Writer { return &Writer{masker: m, out: out} }
 
-func (w *Writer) Write(chunk []byte) (int, error) {
+func (w *Writer) Write(chunk []byte) (int, error) { return len(chunk), w.pass(chunk, false) }
+
+// Flush passes on what is held back.
+func (w *Writer) Flush() error { return w.pass(nil, true) }
+
+func (w *Writer) pass(chunk []byte, last bool) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	text := w.held + string(chunk)
 	found, open := w.masker.scan(text)
-	if i := slices.IndexFunc(found, func(f Found) bool { return f.End > open }); i >= 0 {
-		if len(text)-found[i].Start > maxHeld {
-			// Mask all of the run now, and keep only its open end.
-			found, w.held = append(found[:i], Found{Start: found[i].Start, End: len(text)}), text[open:]
-			return len(chunk), w.emit(Replace(text, found))
-		}
-		found, open = found[:i], min(open, found[i].Start)
+	if last {
+		open = len(text)
 	}
-	w.held = text[open:]
-	return len(chunk), w.emit(Replace(text[:open], found))
-}
-
-// Flush passes on what is held back.
-func (w *Writer) Flush() error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	text := w.held
-	w.held = ""
-	return w.emit(w.masker.Mask(text))
-}
-
-func (w *Writer) emit(text string) error {
-	if text == "" {
+	masked, done := make([]byte, 0, len(text)), w.covered
+	for _, f := range found {
+		if f.Start >= max(open, done) {
+			break
+		}
+		if f.Start >= done {
+			masked = append(append(masked, text[done:f.Start]...), api.Masked...)
+		}
+		done = max(done, f.End)
+	}
+	masked = append(masked, text[min(done, open):open]...)
+	w.held, w.covered = text[open:], max(done-open, 0)
+	if len(masked) == 0 {
 		return nil
 	}
-	_, err := io.WriteString(w.out, text)
+	_, err := w.out.Write(masked)
 	return err
 }

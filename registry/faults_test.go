@@ -1,0 +1,239 @@
+package registry
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"go.etcd.io/bbolt"
+
+	"mcp-companion/server/api"
+)
+
+// populated has enough in it for branch pages, pages that overflow and free pages.
+func populated(t testing.TB) *Registry {
+	r := fresh(t)
+	var entries []Entry
+	for i := range 30 {
+		entries = append(entries, Entry{Patch: patch(fmt.Sprintf(`{"name":"srv-%d","command":"srv"}`, i))})
+	}
+	must(r.Import(entries))
+	check(r.write(local))
+	check(r.SaveDiscovery(Launch{"x", "h"}, make([]byte, 10000), nil))
+	check(r.Trust("/a", "notes", api.Workspace{ID: "1"}))
+	must(r.AddGrant(decision(api.Deny, "x", "dropped-table")))
+	return r
+}
+
+func wantWhole(t testing.TB, s *Snapshot) {
+	t.Helper()
+	if len(s.Instances()) != 31 || len(s.GrantsOf("x")) != 1 || !s.Trusted("/a", "notes", "1") {
+		t.Fatalf("%d instances, grants %v", len(s.Instances()), s.Grants())
+	}
+	wantFields(t, s.Instance("x").Reveal(), local)
+}
+
+func cloneHome(t testing.TB, r *Registry) *Registry {
+	clone := fresh(t)
+	check(os.CopyFS(clone.home, os.DirFS(r.home)))
+	return clone
+}
+
+func TestDamageIsReportedKeptAndRecovered(t *testing.T) {
+	source := populated(t)
+	sound := must(os.ReadFile(source.path))
+	h := must(readHeader(bytes.NewReader(sound)))
+	scribble := func(at uint64) []byte {
+		data := bytes.Clone(sound)
+		copy(data[at:], bytes.Repeat([]byte{0xa5}, 48))
+		return data
+	}
+	for name, data := range map[string][]byte{
+		"empty": {}, "100 bytes": sound[:100], "one page": sound[:h.pageSize], "two pages": sound[:2*h.pageSize],
+		"half": sound[:h.pages/2*h.pageSize], "text": bytes.Repeat([]byte("not a database\n"), 4000),
+		"newer meta page": scribble(h.commit%2*h.pageSize + 32), "older meta page": scribble((h.commit+1)%2*h.pageSize + 32),
+		"root page": scribble(h.root*h.pageSize + 16), "free list": scribble(h.freelist*h.pageSize + 10),
+		"one value": bytes.ReplaceAll(sound, []byte(`"deny"`), []byte(`"denY"`)),
+		"one key":   bytes.ReplaceAll(sound, []byte("\x00dropped-table"), []byte("\x00dropped-tablf")),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			running := cloneHome(t, source)
+			must(running.Load())
+			check(os.WriteFile(running.path, data, 0o600))
+			later := time.Now().Add(time.Hour) // whatever the grain of file times
+			check(os.Chtimes(running.path, later, later))
+
+			r := open(running.home)
+			_, loadErr := r.Load()
+			_, deleteErr := running.Delete("x")
+			_, runningErr := running.Load()
+			health := r.Check()
+			for _, err := range []error{loadErr, deleteErr, runningErr, r.write(local), health.Err} {
+				if wantError(t, err, r.path, "doctor"); !errors.Is(err, ErrDamaged) {
+					t.Errorf("got %v", err)
+				}
+			}
+			if !health.HasCopy || !bytes.Equal(must(os.ReadFile(r.path)), data) {
+				t.Fatal("the damaged file was written to, or has no copy")
+			}
+
+			recovery := must(r.Recover())
+			if !recovery.FromCopy || recovery.Instances != 31 || !bytes.Equal(must(os.ReadFile(recovery.Aside)), data) {
+				t.Errorf("recovery is %+v", recovery)
+			}
+			wantWhole(t, must(running.Load()))
+			check(running.write(`{"name":"y","command":"srv"}`))
+			check(r.Check().Err)
+		})
+	}
+}
+
+// readsWholeOrFails is what must hold for any bytes in the registry's place.
+func readsWholeOrFails(t *testing.T, home string, data []byte) {
+	r := open(home)
+	check(os.WriteFile(r.path, data, 0o600))
+	if s, err := r.Load(); err == nil {
+		wantWhole(t, s)
+	} else if !errors.Is(err, ErrDamaged) {
+		t.Fatal(err)
+	}
+}
+
+func TestFlippedBitsAreNeverBelieved(t *testing.T) {
+	r := populated(t)
+	sound := must(os.ReadFile(r.path))
+	h := must(readHeader(bytes.NewReader(sound)))
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 300 {
+		data := bytes.Clone(sound)
+		// A page's first bytes hold its counts and offsets.
+		data[random.Uint64N(h.pages)*h.pageSize+random.Uint64N(64)] ^= 1 << random.IntN(8)
+		readsWholeOrFails(t, r.home, data)
+	}
+}
+
+func FuzzDamagedFile(f *testing.F) {
+	r := populated(f)
+	sound := must(os.ReadFile(r.path))
+	f.Add(uint8(2), uint16(10), []byte{0xff, 0xff})
+	f.Fuzz(func(t *testing.T, page uint8, offset uint16, scribble []byte) {
+		data := bytes.Clone(sound)
+		copy(data[(int(page)*os.Getpagesize()+int(offset)%os.Getpagesize())%len(data):], scribble)
+		readsWholeOrFails(t, r.home, data)
+	})
+}
+
+func TestPanicInsideOpenReleasesTheLock(t *testing.T) {
+	r := populated(t)
+	data := must(os.ReadFile(r.path))
+	h := must(readHeader(bytes.NewReader(data)))
+	data[h.freelist*h.pageSize+8] = leafPage
+	check(os.WriteFile(r.path, data, 0o600))
+	for range 2 {
+		if err := withFile(r.path, true, time.Now(), func(*boltFile) error { return nil }); !errors.Is(err, ErrDamaged) {
+			t.Fatalf("got %v", err)
+		}
+	}
+}
+
+func TestCopyCatchesUp(t *testing.T) {
+	source := populated(t)
+	behind := must(os.ReadFile(source.copyPath))
+	check(source.write(`{"name":"x","alias":"missed"}`))
+	for name, spoil := range map[string]func(path string) error{
+		"missing": os.Remove,
+		"damaged": func(path string) error { return os.Truncate(path, 9000) },
+		"behind":  func(path string) error { return os.WriteFile(path, behind, 0o600) },
+	} {
+		for _, mend := range []func(*Registry) error{
+			func(r *Registry) error { return r.Check().Err },
+			func(r *Registry) error { return r.Trust("/b", "notes", api.Workspace{ID: "2"}) },
+		} {
+			r := cloneHome(t, source)
+			check(spoil(r.copyPath))
+			check(mend(r))
+			check(os.Truncate(r.path, 0))
+			must(r.Recover())
+			if wantWhole(t, must(r.Load())); r.instance("x").Alias != "missed" {
+				t.Errorf("a copy that was %s stayed so", name)
+			}
+		}
+	}
+}
+
+func TestRecoveryWithNoSoundCopyKeepsBothFiles(t *testing.T) {
+	r := populated(t)
+	check(errors.Join(os.Truncate(r.path, 9000), os.Truncate(r.copyPath, 9000)))
+	hadCopy := r.Check().HasCopy
+	recovery := must(r.Recover())
+	if kept := must(filepath.Glob(r.path + "*.damaged-*")); hadCopy || recovery.FromCopy || len(kept) != 2 || len(must(r.Load()).Instances()) > 0 {
+		t.Errorf("recovery is %+v, and kept %v", recovery, kept)
+	}
+}
+
+func TestDeletedRegistry(t *testing.T) {
+	r := populated(t)
+	check(os.Remove(r.path))
+	anew := cloneHome(t, r)
+	wantError(t, r.Check().Err, "missing")
+	must(r.Recover())
+	wantWhole(t, must(r.Load()))
+
+	check(anew.write(`{"name":"y","command":"srv"}`))
+	check(os.Rename(must(filepath.Glob(anew.path + ".deleted-*"))[0], anew.path))
+	wantWhole(t, must(anew.Load()))
+}
+
+func TestNewerFormatIsLeftAlone(t *testing.T) {
+	r := populated(t)
+	check(r.update(func(t *tx) error {
+		t.put(bucketMeta, formatKey, []byte("2"))
+		return nil
+	}))
+	before := contents(r.home)
+	for _, r := range []*Registry{r, open(r.home)} {
+		_, loadErr := r.Load()
+		_, recoverErr := r.Recover()
+		for _, err := range []error{loadErr, recoverErr, r.write(local), r.Trust("/b", "notes", api.Workspace{ID: "1"}), r.Check().Err} {
+			if wantError(t, err, "update mcp-companion"); !errors.Is(err, ErrNewerFormat) {
+				t.Errorf("got %v", err)
+			}
+		}
+	}
+	if !same(contents(r.home), before) {
+		t.Error("a file was changed")
+	}
+}
+
+func TestLocked(t *testing.T) {
+	r := populated(t)
+	loaded, cold := must(r.Load()), open(r.home)
+	r.lockWait, cold.lockWait = 20*time.Millisecond, 20*time.Millisecond
+	holder := must(bbolt.Open(r.path, 0o600, nil))
+	check(holder.Update(func(*bbolt.Tx) error { return nil }))
+
+	_, loadErr := cold.Load()
+	for _, err := range []error{loadErr, r.write(local), cold.Check().Err} {
+		if wantError(t, err, r.path, "try again"); !errors.Is(err, ErrLocked) {
+			t.Errorf("got %v", err)
+		}
+	}
+	if must(r.Load()) != loaded {
+		t.Error("a snapshot that still holds was dropped")
+	}
+	check(holder.Close())
+	check(r.write(local))
+	wantWhole(t, must(cold.Load()))
+}
+
+func TestHomeThatIsAFile(t *testing.T) {
+	r := fresh(t)
+	check(os.WriteFile(r.home, nil, 0o600))
+	wantError(t, r.write(local), r.home, "is a folder")
+}
