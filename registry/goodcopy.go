@@ -21,13 +21,18 @@ var errCopyBehind = errors.New("the copy has other content")
 // registry of any size; only a copy that is missing, damaged or behind is built anew. The commit stands whatever
 // happens here: the next one, or Check, makes up for a failure.
 func (r *Registry) updateCopy(main *boltFile, before fingerprints, changes []change) {
+	if r.repeatInCopy(before, changes) == nil || main.view(func(t *tx) error { return build(r.copyPath, t) }) == nil {
+		r.copyVerified = new(markOf(r.copyPath))
+	}
+}
+
+func (r *Registry) repeatInCopy(before fingerprints, changes []change) error {
 	if known := r.copyVerified; known == nil || !known.equal(markOf(r.copyPath)) {
-		if withFile(r.copyPath, false, time.Now(), (*boltFile).verify) != nil {
-			_ = r.rebuildCopy(main)
-			return
+		if err := withFile(r.copyPath, false, time.Now(), (*boltFile).verify); err != nil {
+			return err
 		}
 	}
-	err := withFile(r.copyPath, true, time.Now(), func(f *boltFile) error {
+	return withFile(r.copyPath, true, time.Now(), func(f *boltFile) error {
 		return f.update(func(t *tx) error {
 			if fingerprintsOf(t) != before {
 				return errCopyBehind
@@ -37,31 +42,6 @@ func (r *Registry) updateCopy(main *boltFile, before fingerprints, changes []cha
 			}
 			return nil
 		})
-	})
-	if err != nil {
-		_ = r.rebuildCopy(main)
-		return
-	}
-	r.copyVerified = new(markOf(r.copyPath))
-}
-
-func (r *Registry) rebuildCopy(main *boltFile) error {
-	return main.view(func(t *tx) error { return build(r.copyPath, t) })
-}
-
-// mendCopy builds the copy anew unless it is sound and holds what the registry does.
-func (r *Registry) mendCopy(main *boltFile) error {
-	return main.view(func(current *tx) error {
-		err := r.readCopy(func(t *tx) error {
-			if fingerprintsOf(t) != fingerprintsOf(current) {
-				return errCopyBehind
-			}
-			return nil
-		})
-		if err != nil {
-			return build(r.copyPath, current)
-		}
-		return nil
 	})
 }
 

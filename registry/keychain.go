@@ -54,7 +54,7 @@ func (s systemKeychain) set(id, text string) error {
 		return err
 	}
 	err := oskeyring.Set(keychainService, id, text)
-	if errors.Is(err, oskeyring.ErrUnsupportedPlatform) || meansNoKeychain(err) {
+	if errors.Is(err, oskeyring.ErrUnsupportedPlatform) || err != nil && s.isAbsent() {
 		return errNoKeychain
 	}
 	return err

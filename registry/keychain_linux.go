@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
@@ -49,9 +48,13 @@ func (s systemKeychain) connect(guess bool) error {
 	return nil
 }
 
-// meansNoKeychain knows the answers of a bus with no Secret Service, and of a service with no collection.
-func meansNoKeychain(err error) bool {
-	answer, ok := errors.AsType[dbus.Error](err)
-	kind := answer.Name[strings.LastIndexByte(answer.Name, '.')+1:]
-	return ok && slices.Contains([]string{"ServiceUnknown", "NameHasNoOwner", "UnknownMethod", "UnknownObject", "NoSuchObject"}, kind)
+// isAbsent tells, after a failure, a bus with no Secret Service, or a service with no keyring, from a locked one.
+func (systemKeychain) isAbsent() bool {
+	session.Lock()
+	service := session.conn.Object("org.freedesktop.secrets", "/org/freedesktop/secrets")
+	session.Unlock()
+	var keyring dbus.ObjectPath
+	err := service.Call("org.freedesktop.Secret.Service.ReadAlias", 0, "default").Store(&keyring)
+	answer, _ := errors.AsType[dbus.Error](err)
+	return keyring == "/" || answer.Name == "org.freedesktop.DBus.Error.ServiceUnknown"
 }

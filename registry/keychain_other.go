@@ -4,4 +4,4 @@ package registry
 
 func (systemKeychain) connect(bool) error { return nil }
 
-func meansNoKeychain(error) bool { return false }
+func (systemKeychain) isAbsent() bool { return false }

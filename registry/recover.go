@@ -34,8 +34,10 @@ func (r *Registry) Check() Health {
 	}
 	if health.Err = r.checkFile(); health.Err == nil {
 		r.turns.Lock()
-		health.Err = r.finish(withFile(r.path, true, r.deadline(), r.mendCopy))
+		r.copyVerified = nil
 		r.turns.Unlock()
+		// An empty write shows whether one can be made, and sees to the copy.
+		health.Err = r.amend(func(*tx) error { return nil })
 	}
 	health.HasCopy = errors.Is(health.Err, ErrDamaged) && r.readCopy(func(*tx) error { return nil }) == nil
 	if errors.Is(health.Err, ErrLocked) {

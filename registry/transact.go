@@ -99,7 +99,8 @@ func (r *Registry) commit(f *boltFile, write func(*tx) error) error {
 	}
 	mark := markOf(r.path)
 	r.verified.Store(&mark)
-	if len(durable) > 0 {
+	// Also with nothing to repeat: an earlier process may have ended between the two commits.
+	if len(durable) > 0 || r.copyVerified == nil {
 		r.updateCopy(f, before, durable)
 	}
 	return nil
