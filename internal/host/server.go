@@ -221,7 +221,8 @@ func (s *server) open(ctx context.Context, stderr *secret.Writer) (*upstream.Ses
 	options := upstream.Options{
 		Log:            s.host.Log().With("server", s.launch.name),
 		Stderr:         stderr,
-		Version:        s.catalog.Info.Version,
+		Last:           s.catalog.Info,
+		PreferOlder:    !s.wantedModern,
 		Cache:          s.host.cache,
 		Timeout:        limit,
 		OnListChanged:  s.listChanged,

@@ -27,6 +27,6 @@ type Client struct {
 	// Info and Capabilities are as the agent declared them.
 	Info         json.RawMessage
 	Capabilities json.RawMessage
-	// LogLevel is the least level that the agent wants to hear, or "" for none.
+	// LogLevel is the least level that the agent wants to hear, or "" if it has set none.
 	LogLevel string
 }

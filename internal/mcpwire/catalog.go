@@ -48,7 +48,9 @@ type Item struct {
 // ServerInfo is what a server said of itself when it connected.
 type ServerInfo struct {
 	// Version is the revision of MCP that was agreed.
-	Version      string          `json:"version"`
+	Version string `json:"version"`
+	// SoleEra says that the server is known not to speak the other era.
+	SoleEra      bool            `json:"soleEra,omitempty"`
 	Info         json.RawMessage `json:"info,omitempty"`
 	Capabilities json.RawMessage `json:"capabilities,omitempty"`
 	Instructions string          `json:"instructions,omitempty"`

@@ -80,6 +80,7 @@ func (s *Session) renew(ctx context.Context, expired *agreement) error {
 		}
 		return err
 	}
+	agreed.SoleEra = expired.SoleEra
 	if err := s.adopt(ctx, agreed); err != nil {
 		return err
 	}

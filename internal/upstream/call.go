@@ -31,6 +31,8 @@ type request struct {
 type call struct {
 	request
 	id uint64
+	// client is the caller as it was when the call was sent, or nil.
+	client *mcpwire.Client
 	// progressToken is the caller's own; the server sees the id in its place.
 	progressToken json.RawMessage
 	// abort closes the call's HTTP exchange.
@@ -89,6 +91,9 @@ func (s *Session) roundTrip(ctx context.Context, c *call) (json.RawMessage, erro
 	meta := c.params.Object("_meta")
 	if token := meta.Get(mcpwire.MetaProgressToken); string(token) != "null" {
 		c.progressToken = token
+	}
+	if c.caller != nil {
+		c.client = c.caller.Client()
 	}
 	if err := s.register(c); err != nil {
 		return nil, err

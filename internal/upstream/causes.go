@@ -26,7 +26,7 @@ func (s *Session) giveUp(c *call, cause error) bool {
 		for len(s.abandoned) > 0 && (now.After(s.abandoned[0].until) || len(s.abandoned) >= MaxInFlight) {
 			s.abandoned = s.abandoned[1:]
 		}
-		s.abandoned = append(s.abandoned, abandonedCall{c.id, c.caller.Client().Agent, now.Add(abandonedDoubt)})
+		s.abandoned = append(s.abandoned, abandonedCall{c.id, c.client.Agent, now.Add(abandonedDoubt)})
 	}
 	return true
 }
@@ -53,7 +53,7 @@ func (s *Session) causes(origin *call, possible func(*call) bool) []*call {
 		if c.caller == nil || !possible(c) {
 			continue
 		}
-		if causes = append(causes, c); c.caller.Client().Agent != causes[0].caller.Client().Agent {
+		if causes = append(causes, c); c.client.Agent != causes[0].client.Agent {
 			return nil
 		}
 		if c.id > causes[0].id {
@@ -63,7 +63,7 @@ func (s *Session) causes(origin *call, possible func(*call) bool) []*call {
 	if len(causes) == 0 {
 		return nil
 	}
-	agent, now := causes[0].caller.Client().Agent, time.Now()
+	agent, now := causes[0].client.Agent, time.Now()
 	if slices.ContainsFunc(s.abandoned, func(a abandonedCall) bool { return a.agent != agent && now.Before(a.until) }) {
 		return nil
 	}

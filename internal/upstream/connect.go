@@ -33,7 +33,12 @@ func Connect(ctx context.Context, launch Launch, options Options) (*Session, err
 }
 
 // wantsProbe reports whether the handshake opens with server/discover rather than with initialize.
-func (o Options) wantsProbe() bool { return !mcpwire.IsKnown(o.Version) || mcpwire.IsModern(o.Version) }
+func (o Options) wantsProbe() bool {
+	if o.Last.SoleEra {
+		return mcpwire.IsModern(o.Last.Version)
+	}
+	return !o.PreferOlder
+}
 
 // connectStdio starts the server a second time only if it may have exited because of the first message.
 func connectStdio(ctx context.Context, launch Launch, options Options) (*Session, error) {
@@ -43,7 +48,7 @@ func connectStdio(ctx context.Context, launch Launch, options Options) (*Session
 		if err := s.startProcess(); err != nil {
 			return nil, err
 		}
-		err := s.handshake(ctx, probe)
+		err := s.handshake(ctx, probe, !first)
 		again := first && s.Err() != nil && !s.stdio.readNothing()
 		s.stdio.gauge.close()
 		if err == nil {
@@ -82,7 +87,7 @@ func dial(ctx context.Context, launch Launch, options Options, olderSSE bool) (*
 		s.openStreamable()
 	}
 	if err == nil {
-		err = s.handshake(ctx, !olderSSE && options.wantsProbe())
+		err = s.handshake(ctx, !olderSSE && options.wantsProbe(), false)
 	}
 	if err != nil {
 		s.Close()

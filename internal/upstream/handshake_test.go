@@ -5,8 +5,11 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"mcp-companion/internal/mcpwire"
 )
@@ -75,13 +78,27 @@ func TestTheEraIsFound(t *testing.T) {
 	} {
 		t.Run("a server that "+name, func(t *testing.T) {
 			s := newStage(t)
-			connected := s.connect(Options{Version: test.remembered})
+			connected := s.connect(Options{Last: mcpwire.ServerInfo{Version: test.remembered, SoleEra: test.remembered != ""}})
 			test.play(s, s.next())
 			h, err := connected()
 			must(t, err)
 			wantEqual(t, h.Info().Version, test.want)
+			wantEqual(t, h.Info().SoleEra, !strings.Contains(name, "both eras"))
 		})
 	}
+}
+
+func TestAServerOfBothErasIsOpenedAsPreferred(t *testing.T) {
+	t.Parallel()
+	launch, options := childLaunch(t, "sdk", mcpwire.Modern), Options{}
+	for _, want := range []string{mcpwire.Modern, mcpwire.Legacy, mcpwire.Modern} {
+		options.PreferOlder = want == mcpwire.Legacy
+		options.Last = connect(t, launch, options).Info()
+		wantEqual(t, options.Last.Version, want)
+	}
+
+	sessionless := serveHTTP(t, sdkHandler(t, mcpwire.Modern, &mcp.StreamableHTTPOptions{Stateless: true}))
+	wantEqual(t, connect(t, httpLaunch(sessionless.URL), Options{PreferOlder: true}).Info().Version, mcpwire.Modern)
 }
 
 func answerTo(m mcpwire.Message, result string) string {

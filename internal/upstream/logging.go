@@ -47,14 +47,11 @@ func (s *Session) lowerLogLevel(ctx context.Context, agreed *agreement, level st
 	s.logLevel.rank.Store(int32(severity + 1))
 }
 
-// logged passes a log line to the agent whose request caused it, if that agent wants it.
+// logged passes a log line to the agent whose request caused it, unless it is below that agent's level.
 func (s *Session) logged(m mcpwire.Message, level string, origin *call) {
-	wanted := func(c *call) bool {
-		least := c.caller.Client().LogLevel
-		return least != "" && mcpwire.Severity(level) >= mcpwire.Severity(least)
-	}
+	wanted := func(c *call) bool { return mcpwire.Severity(level) >= mcpwire.Severity(c.client.LogLevel) }
 	// A modern server logs only for a request that asked it to.
-	causes := s.causes(origin, func(c *call) bool { return !c.modern || wanted(c) })
+	causes := s.causes(origin, func(c *call) bool { return !c.modern || c.client.LogLevel != "" && wanted(c) })
 	if len(causes) == 0 {
 		s.options.OnNotification(m.Method, m.Params)
 	} else if i := slices.IndexFunc(causes, wanted); i >= 0 {

@@ -34,7 +34,7 @@ func (s *Session) encodeParams(c *call, meta rawjson.Object, id json.RawMessage)
 	}
 	switch {
 	case c.modern:
-		changed = s.withEraKeys(changed, c.caller)
+		changed = s.withEraKeys(changed, c.client)
 	case len(changed) == len(meta) && c.progressToken == nil:
 		return c.params.Bytes()
 	case len(changed) == 0:
@@ -43,10 +43,9 @@ func (s *Session) encodeParams(c *call, meta rawjson.Object, id json.RawMessage)
 	return c.params.With("_meta", changed.Bytes()).Bytes()
 }
 
-func (s *Session) withEraKeys(meta rawjson.Object, caller mcpwire.Caller) rawjson.Object {
-	client := new(mcpwire.Client)
-	if caller != nil {
-		client = caller.Client()
+func (s *Session) withEraKeys(meta rawjson.Object, client *mcpwire.Client) rawjson.Object {
+	if client == nil {
+		client = new(mcpwire.Client)
 	}
 	info := client.Info
 	if len(info) == 0 || info[0] != '{' {

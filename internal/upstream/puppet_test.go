@@ -98,7 +98,7 @@ func (s *stage) next() *puppet {
 // open returns a session with a puppet of the given revision.
 func (s *stage) open(version string, options Options) (*harness, *puppet) {
 	s.t.Helper()
-	options.Version = version
+	options.PreferOlder = !mcpwire.IsModern(version)
 	connected, p := s.connect(options), s.next()
 	if mcpwire.IsModern(version) {
 		p.reply(p.expect("server/discover"), discovered)

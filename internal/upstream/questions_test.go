@@ -88,7 +88,7 @@ func TestRootsAreOfferedOnlyWhenSet(t *testing.T) {
 	s := newStage(t)
 	for root, want := range map[string]string{"": "", filepath.FromSlash("/my project"): `{"roots":[{"uri":"file:///my%20project","name":"my project"}]}`} {
 		s.launch.Root = root
-		connected, p := s.connect(Options{Version: mcpwire.Legacy}), s.next()
+		connected, p := s.connect(Options{PreferOlder: true}), s.next()
 		opening := p.expect("initialize")
 		wantEqual(t, object(string(opening.Params)).Object("capabilities").Get("roots") != nil, root != "")
 		p.ask("1", "roots/list")

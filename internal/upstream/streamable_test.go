@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/upstream/cache"
 )
 
 func TestTheOtherTransportIsFound(t *testing.T) {
@@ -191,5 +192,6 @@ func TestTheOlderSSEEndsWithItsStream(t *testing.T) {
 	h := connect(t, launch, Options{})
 	server.CloseClientConnections()
 	await(t, h.Done())
-	wantIn(t, h.agent("a").call("echo", `{}`), "error: the connection to "+server.URL)
+	wantEqual(t, cache.IsTransient(h.Err()), true)
+	wantEqual(t, h.agent("a").call("echo", `{}`), describe(nil, h.Err()))
 }

@@ -61,8 +61,11 @@ type Launch struct {
 type Options struct {
 	Log    *slog.Logger
 	Stderr io.Writer
-	// Version is the revision that the server spoke last time. It spares an older server the probe.
-	Version    string
+	// Last is what Info returned last time. A server of one era is opened in that era at once.
+	Last mcpwire.ServerInfo
+	// PreferOlder opens a server of both eras in the older one, where it can put its own questions to an older agent.
+	PreferOlder bool
+
 	Cache      *cache.Cache
 	Authorizer Authorizer
 	// Timeout limits each exchange that no agent's context does, such as a page of a list. The default is a minute.

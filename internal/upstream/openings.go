@@ -1,0 +1,104 @@
+package upstream
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/rawjson"
+	"mcp-companion/internal/upstream/cache"
+)
+
+var errNotModern = errors.New("the server does not speak MCP " + mcpwire.Modern)
+
+func (s *Session) discover(ctx context.Context) (*agreement, error) {
+	result, err := s.options.Cache.Result(ctx, &cache.Query{
+		Key:     cache.Key{Endpoint: s.endpoint(true), Method: "server/discover"},
+		Context: s.nextContext,
+		Fetch: func(ctx context.Context, _ json.RawMessage) (json.RawMessage, cache.Context, error) {
+			c := &call{request: request{method: "server/discover", modern: true}}
+			result, err := s.roundTrip(ctx, c)
+			return result, s.sentContext(c), err
+		},
+	})
+	fields, _ := rawjson.ParseObject(result)
+	versions := offeredVersions(fields.Get("supportedVersions"), err)
+	switch {
+	case len(versions) > 0 && !slices.ContainsFunc(versions, mcpwire.IsKnown):
+		return nil, incompatibleError(versions)
+	case err != nil:
+		return nil, err
+	case !slices.Contains(versions, mcpwire.Modern):
+		return nil, errNotModern
+	}
+	info := fields.Object("_meta").Get(mcpwire.MetaServerInfo)
+	if info == nil {
+		info = fields.Get("serverInfo")
+	}
+	return s.newAgreement(mcpwire.Modern, info, fields), nil
+}
+
+func (s *Session) initialize(ctx context.Context) (*agreement, error) {
+	result, err := s.offer(ctx, mcpwire.Legacy)
+	// A server should answer with a version of its own, but some refuse and list theirs.
+	if theirs := offeredVersions(nil, err); len(theirs) > 0 {
+		older := mcpwire.Revisions[slices.Index(mcpwire.Revisions, mcpwire.Legacy)+1:]
+		if i := slices.IndexFunc(older, func(version string) bool { return slices.Contains(theirs, version) }); i >= 0 {
+			result, err = s.offer(ctx, older[i])
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	fields, _ := rawjson.ParseObject(result)
+	switch version := fields.Text("protocolVersion"); {
+	case version == "":
+		return nil, errors.New("the answer to initialize has no protocolVersion; check that this is an MCP server")
+	case !mcpwire.IsKnown(version):
+		return nil, incompatibleError{version}
+	default:
+		// Whatever it calls itself, a server that takes initialize works as an older one.
+		return s.newAgreement(min(version, mcpwire.Legacy), fields.Get("serverInfo"), fields), nil
+	}
+}
+
+func (s *Session) offer(ctx context.Context, version string) (json.RawMessage, error) {
+	// A shared server cannot be told what each agent can do, so it is told all that can be passed on.
+	capabilities := rawjson.Object{
+		{Name: "sampling", Value: json.RawMessage(`{"tools":{}}`)},
+		{Name: "elicitation", Value: json.RawMessage(`{"form":{},"url":{}}`)},
+	}
+	if s.offersRoot() {
+		capabilities = capabilities.With("roots", emptyObject)
+	}
+	return s.roundTrip(ctx, &call{request: request{method: "initialize", params: rawjson.Object{
+		{Name: "protocolVersion", Value: rawjson.Quote(version)},
+		{Name: "capabilities", Value: capabilities.Bytes()},
+		{Name: "clientInfo", Value: ownInfo()},
+	}}})
+}
+
+// offeredVersions reads the versions that a server lists, in a result or else in an error.
+func offeredVersions(list json.RawMessage, err error) []string {
+	if answer, ok := errors.AsType[*mcpwire.Error](err); ok {
+		fields, _ := rawjson.ParseObject(answer.Raw)
+		list = fields.Object("data").Get("supported")
+	}
+	var versions []string
+	if json.Unmarshal(list, &versions) != nil {
+		return nil
+	}
+	return versions
+}
+
+// incompatibleError holds the revisions of a server that shares none with the companion.
+type incompatibleError []string
+
+func (e incompatibleError) Error() string {
+	return fmt.Sprintf("the server speaks MCP %s, and the companion speaks %s to %s; update whichever is older",
+		strings.Join(e, ", "), mcpwire.Revisions[len(mcpwire.Revisions)-1], mcpwire.Modern)
+}
