@@ -46,6 +46,8 @@ type Script struct {
 	Prompts   []string `json:"prompts,omitempty"`
 	Resources []string `json:"resources,omitempty"`
 	Templates []string `json:"templates,omitempty"`
+	// ListMeta is the _meta of each list, in JSON.
+	ListMeta string `json:"listMeta,omitempty"`
 	// PageSize splits the lists into pages.
 	PageSize int `json:"pageSize,omitempty"`
 	// TTL is the ttlMs of a modern server's lists and reads.

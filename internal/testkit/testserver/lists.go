@@ -47,7 +47,11 @@ func (l list) page(setup script.Script, cursor string) answer {
 			items[i] = l.define(item)
 		}
 	}
-	return result(`{%q:[%s]%s%s}`, l.field, strings.Join(items, ","), next, cacheHints(setup))
+	meta := ""
+	if setup.ListMeta != "" {
+		meta = `,"_meta":` + setup.ListMeta
+	}
+	return result(`{%q:[%s]%s%s%s}`, l.field, strings.Join(items, ","), next, meta, cacheHints(setup))
 }
 
 func cacheHints(setup script.Script) string {
