@@ -82,7 +82,14 @@ func (s *server) record(entry script.Entry) {
 		log.Fatal(err)
 	}
 	defer journal.Close()
-	if _, err := journal.WriteString(encode(entry) + "\n"); err != nil {
+	// The encoder would take the spaces out of the message.
+	message := entry.Message
+	entry.Message = nil
+	line := encode(entry)
+	if message != nil {
+		line = prepend(`"message":`+string(message), line)
+	}
+	if _, err := journal.WriteString(line + "\n"); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -1,0 +1,68 @@
+package e2e
+
+import (
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"mcp-companion/internal/testkit"
+)
+
+// TestConformance runs the official suite against the HTTP endpoint, in front of go-sdk's reference server on stdio.
+// It is not parallel, because some of the suite's checks give up after half a second.
+func TestConformance(t *testing.T) {
+	node, suite := testkit.Need(t, "node"), testkit.Need(t, "conformance")
+	if exec.Command(node, "-e", `process.exit(require("fs").globSync ? 0 : 1)`).Run() != nil {
+		testkit.Unavailable(t, "the conformance suite needs Node 22: put it on PATH or set MCP_COMPANION_TEST_NODE")
+	}
+	suite, err := filepath.EvalSymlinks(suite)
+	if err != nil {
+		t.Fatal(err)
+	}
+	reference := testkit.Build(t, "github.com/modelcontextprotocol/go-sdk/conformance/everything-server")
+
+	for revision, scored := range map[string]int{"2025-11-25": 30, "2026-07-28": 37} {
+		t.Run(revision, func(t *testing.T) {
+			box := relayBox(t)
+			box.MustRun("add", "reference", "--", reference)
+			address := httpEndpoint(box, "--only", "reference")
+			run := testkit.Start(t, box.Program(node, suite, "server", "--url", address, "--requirements", revision, "-o", "results")).Wait()
+
+			scenarios := conformanceScenarios(box.Read(filepath.Join(suite, "..", "..", "requirements", revision+".yaml")))
+			if run.Code != 0 || len(scenarios) != scored {
+				t.Errorf("exit %d, with %d scored scenarios of %d\n%s", run.Code, len(scenarios), scored, run.Stderr)
+			}
+			for _, scenario := range scenarios {
+				conformanceCheck(box, scenario)
+			}
+		})
+	}
+}
+
+func conformanceScenarios(requirements string) (names []string) {
+	section := regexp.MustCompile(`(?m)^server:\n(?:  .*\n)+`).FindString(requirements)
+	for _, item := range regexp.MustCompile(`(?m)^  - (\S+)`).FindAllStringSubmatch(section, -1) {
+		names = append(names, item[1])
+	}
+	return names
+}
+
+// conformanceCheck is stricter than the suite, which lets a scenario pass with warnings.
+func conformanceCheck(box *testkit.Sandbox, scenario string) {
+	results, _ := filepath.Glob(box.Path(filepath.Join("results", "server-"+scenario+"-2???-*", "checks.json")))
+	if len(results) != 1 {
+		box.T.Errorf("%s has %d results", scenario, len(results))
+		return
+	}
+	passed := false
+	for _, check := range testkit.Decode[[]struct{ ID, Status, ErrorMessage string }](box.T, box.Read(results[0])) {
+		passed = passed || check.Status == "SUCCESS"
+		if check.Status == "FAILURE" || check.Status == "WARNING" {
+			box.T.Errorf("%s: %s: %s: %s", scenario, check.ID, check.Status, check.ErrorMessage)
+		}
+	}
+	if !passed {
+		box.T.Errorf("%s passed no check", scenario)
+	}
+}
