@@ -26,12 +26,18 @@ func (d *Document) DeleteEdits(parent []string, keys ...string) []textfile.Edit 
 		doomed[key] = true
 	}
 	var edits []textfile.Edit
-	members, kept := d.Root.Find(parent...).members(), -1
+	object := d.Root.Find(parent...)
+	members, kept := object.members(), -1
 	for i := range members {
 		if doomed[unquote(&members[i].Name)] {
 			edits = append(edits, d.remove(&members[i])...)
 		} else {
 			kept = i
+		}
+	}
+	if len(members) > 0 && kept < 0 {
+		if inside := (textfile.Edit{Start: object.value.StartOffset + 1, End: object.value.EndOffset - 1}); d.onlySpaceLeft(inside, edits) {
+			return []textfile.Edit{inside}
 		}
 	}
 	// Strict readers refuse a trailing comma, so none may appear where there was none.
@@ -72,6 +78,16 @@ func (d *Document) remove(member *hujson.ObjectMember) []textfile.Edit {
 		start -= len(indent)
 	}
 	return append(edits, textfile.Edit{Start: start, End: end})
+}
+
+func (d *Document) onlySpaceLeft(in textfile.Edit, removed []textfile.Edit) bool {
+	for _, edit := range append(textfile.Merge(removed), textfile.Edit{Start: in.End}) {
+		if len(bytes.TrimSpace(d.File.Text[in.Start:edit.Start])) > 0 {
+			return false
+		}
+		in.Start = edit.End
+	}
+	return true
 }
 
 func (d *Document) commaAfter(offset int) (int, bool) {

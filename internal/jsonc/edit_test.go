@@ -32,6 +32,7 @@ func TestSetFollowsTheLayout(t *testing.T) {
 func TestDeleteLeavesTheRest(t *testing.T) {
 	for before, want := range map[string]string{
 		`{"a": 1}`:                               `{}`,
+		"{\n  \"a\": 1,\n}":                      `{}`,
 		`{"x": 1}`:                               `{"x": 1}`,
 		`{"a": 1, "x": 2}`:                       `{"x": 2}`,
 		`{"x": 2, "a": 1}`:                       `{"x": 2}`,

@@ -75,12 +75,16 @@ func (d *Document) insert(object *Node, key string, value json.RawMessage, inden
 	}
 
 	end := members[len(members)-1].Value.EndOffset
-	if !spread {
+	comma, trailing := d.commaAfter(end)
+	switch {
+	case !spread && trailing:
+		return []textfile.Edit{{Start: comma + 1, End: comma + 1, Text: " " + member("") + ","}}
+	case !spread:
 		return []textfile.Edit{{Start: end, End: end, Text: ", " + member("")}}
 	}
 	var edits []textfile.Edit
 	at, text := end, newline+indent+member(indent)
-	if comma, ok := d.commaAfter(end); ok {
+	if trailing {
 		at, text = comma+1, text+","
 	} else {
 		edits = append(edits, textfile.Edit{Start: end, End: end, Text: ","})

@@ -39,7 +39,7 @@ const (
 type FileList struct {
 	// Entries have the Result that an import would give them.
 	Entries []FileEntry `json:"entries"`
-	// Problems are files that cannot be read.
+	// Problems are about whole files. One that is an error cannot be read.
 	Problems []Problem `json:"problems,omitempty"`
 	Clients  []Client  `json:"clients"`
 }
@@ -68,6 +68,8 @@ type FileEntry struct {
 	Reads  []string `json:"reads,omitempty"`
 	Result string   `json:"result"`
 	Reason string   `json:"reason,omitempty"`
+	// Refused is set where the entry could be taken, but not without something from the user, or not here.
+	Refused bool `json:"refused,omitempty"`
 	// Notes say what the import changes, and what the user should look at.
 	Notes []string `json:"notes,omitempty"`
 	// Moved is set once the entry is out of its file. Kept says why a move left it there.
@@ -81,8 +83,10 @@ type ImportParams struct {
 	// Files are absolute paths or file URIs. With none, every client's files are found.
 	Files []string `json:"files,omitempty"`
 	// Keys limits the import to these entries.
-	Keys   []string `json:"keys,omitempty"`
-	DryRun bool     `json:"dryRun,omitempty"`
+	Keys []string `json:"keys,omitempty"`
+	// As is another name for the one entry that is selected.
+	As     string `json:"as,omitempty"`
+	DryRun bool   `json:"dryRun,omitempty"`
 	// Replace overwrites an instance that differs.
 	Replace bool `json:"replace,omitempty"`
 	// Project is the user's consent to entries from a project's files. A file in Files needs none.
@@ -100,7 +104,7 @@ type ImportParams struct {
 // ImportReport says what became, or would become, of each entry.
 type ImportReport struct {
 	Entries []FileEntry `json:"entries"`
-	// Problems are files that cannot be read.
+	// Problems are about whole files. One that is an error cannot be read.
 	Problems []Problem `json:"problems,omitempty"`
 	// Inputs are the values that the user has yet to give. A dry run reports their entries as if they were given.
 	Inputs []Input `json:"inputs,omitempty"`

@@ -109,7 +109,7 @@ func (f *File) update(e *Entry, launch Launch) (*Change, error) {
 
 func (f *File) write(key string, entry json.RawMessage) (*Change, error) {
 	edits, err := f.editor.SetEdits(append(slices.Clone(f.section()), key), entry)
-	return &Change{f, textfile.Merge(edits)}, err
+	return &Change{file: f, edits: textfile.Merge(edits)}, err
 }
 
 // entry spells a launch in the client's dialect, on top of an existing entry, which may be nil.

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"mcp-companion/internal/atomicfile"
 	"mcp-companion/internal/textfile"
 	"mcp-companion/server/api"
 )
 
-// TextEdit replaces a span. Its text never comes from the file, so it carries no secret.
+// TextEdit replaces a span.
 type TextEdit struct {
 	Span    api.Span
 	NewText string
@@ -21,9 +22,21 @@ type TextEdit struct {
 type Change struct {
 	file  *File
 	edits []textfile.Edit
+	// deletes is set where the file itself goes.
+	deletes bool
 }
 
-// Remove returns the change that takes entries out of the file.
+// Find returns the entry that is written just as one from an earlier reading of the file, or nil.
+func (f *File) Find(earlier *Entry) *Entry {
+	for _, e := range f.Entries {
+		if e.spec.digest == earlier.spec.digest && e.Key == earlier.Key && slices.Equal(e.section, earlier.section) {
+			return e
+		}
+	}
+	return nil
+}
+
+// Remove returns the change that takes entries out of the file. Its edits hold no text, and so no secret.
 func (f *File) Remove(entries ...*Entry) *Change {
 	sections, keys := map[string][]string{}, map[string][]string{}
 	for _, entry := range entries {
@@ -34,7 +47,7 @@ func (f *File) Remove(entries ...*Entry) *Change {
 	for id, section := range sections {
 		edits = append(edits, f.editor.DeleteEdits(section, keys[id]...)...)
 	}
-	return &Change{f, textfile.Merge(edits)}
+	return &Change{file: f, edits: textfile.Merge(edits)}
 }
 
 // Edits returns the change for an editor to make, in the order of the file.
@@ -53,6 +66,12 @@ func (c *Change) Data() []byte { return c.file.text.Apply(c.edits) }
 // was read, or if the result would not parse.
 func (c *Change) Save() error {
 	f, data := c.file, c.Data()
+	if c.deletes {
+		if err := f.unchanged(); err != nil {
+			return err
+		}
+		return os.Remove(f.Path)
+	}
 	if _, err := f.Parse(data); err != nil {
 		return fmt.Errorf("%s is laid out in a way that cannot be edited safely; make the change by hand", f.Path)
 	}
@@ -67,11 +86,11 @@ func (c *Change) Save() error {
 			return err
 		}
 	}
-	return atomicfile.WriteIf(f.Path, data, 0o600, f.Unchanged)
+	return atomicfile.WriteIf(f.Path, data, 0o600, f.unchanged)
 }
 
-// Unchanged returns an error if the disk no longer holds what was read.
-func (f *File) Unchanged() error {
+// unchanged returns an error if the disk no longer holds what was read.
+func (f *File) unchanged() error {
 	now, missing, err := readIfPresent(f.Path)
 	if err == nil && (missing != f.Missing || !bytes.Equal(now, f.data)) {
 		err = fmt.Errorf("%s was changed meanwhile, and is left as it is; try again", f.Path)

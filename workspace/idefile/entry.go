@@ -1,6 +1,7 @@
 package idefile
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -17,8 +18,8 @@ type Entry struct {
 	Key, Name string
 	// KeySpan is the key, and Span runs from there to the end of the value. A TOML table has only its key.
 	KeySpan, Span api.Span
-	// Folder is the folder of the project that the entry is for. It is empty if the entry holds everywhere.
-	Folder string
+	// Project is the root of the project that the entry is for. It is empty if the entry holds everywhere.
+	Project string
 
 	// Skip says why the entry cannot become an instance. It is empty if it can.
 	Skip string
@@ -58,6 +59,8 @@ type Variable struct {
 // spec is the entry in the companion's terms, with its real values.
 type spec struct {
 	api.Instance
+	// digest identifies the entry as it is written.
+	digest [sha256.Size]byte
 	// envFile is a path, which may hold references.
 	envFile string
 	// pending maps the text that stands for an input or a file's content to where it comes from.
@@ -67,7 +70,7 @@ type spec struct {
 }
 
 // Patch returns the entry as a write to the registry, with the text for inputs and files still in place. Fields that
-// a client's file cannot have are left out, and so is the scope that Folder stands for.
+// a client's file cannot have are left out, and so is the scope that Project stands for.
 func (e *Entry) Patch() api.Patch { return e.spec.patch() }
 
 func (s *spec) patch() api.Patch {

@@ -1,8 +1,8 @@
 // Package idefile reads and edits the files in which editors and agents keep their MCP servers. One table describes
 // the dialects, and one reader turns an entry of any of them into an instance, with positions.
 //
-// Reading runs nothing. Of all that the package returns, only Entry.Patch, Entry.Resolve and Change.Data can hold a
-// secret.
+// Reading runs nothing. Of all that the package returns, only Entry.Patch, Entry.Resolve, Entry.Answers,
+// Change.Data and the edits of File.Connect can hold a secret.
 package idefile
 
 import (

@@ -65,11 +65,11 @@ func (r *reader) splitLine(line string, node *jsonc.Node) []string {
 }
 
 // base is the folder that the client starts relative paths from.
-func (r *reader) base() string { return cmp.Or(r.Folder, r.file.root) }
+func (r *reader) base() string { return cmp.Or(r.folder, r.file.root) }
 
 // subfolder is the way from the project's root to the entry's folder, where that lies below it.
 func (r *reader) subfolder() string {
-	if relative, err := filepath.Rel(r.file.root, r.Folder); err == nil && relative != "." && filepath.IsLocal(relative) {
+	if relative, err := filepath.Rel(r.Project, r.folder); err == nil && relative != "." && filepath.IsLocal(relative) {
 		return filepath.ToSlash(relative)
 	}
 	return ""

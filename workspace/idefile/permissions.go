@@ -23,90 +23,18 @@ type Permission struct {
 	// Text is the rule as it is written, and At is where.
 	Text string
 	At   api.Span
-	// Project is set for a rule that holds in this project only.
-	Project bool
+	// Project is the folder in which the rule holds. It is empty if that is everywhere.
+	Project string
 }
 
-// setting is a group of files in which a client keeps such rules, with the places inside them.
-type setting struct {
-	files  []location
-	places []rulePlace
-}
-
-type rulePlace struct {
-	// path is dotted. In it, * is every key, and $root the path of the project.
-	path string
-	// action holds for each item of a list. In an object, each key's value says what holds.
-	action api.Action
-	// prefixes start a rule about a tool, with %s for the server. With none, the place names servers to switch off.
-	prefixes []string
-	// only is set for a list of the servers that stay on.
-	only bool
-}
-
-func lists(parent string, prefixes ...string) []rulePlace {
-	var places []rulePlace
-	for _, action := range []api.Action{api.Allow, api.Ask, api.Deny} {
-		places = append(places, rulePlace{path: parent + "." + string(action), action: action, prefixes: prefixes})
-	}
-	return places
-}
-
-var (
-	claudeSettings = []setting{
-		{
-			files: []location{
-				{in: variable("CLAUDE_CONFIG_DIR", below(home, ".claude")), path: "settings.json"},
-				{path: ".claude/settings.json"}, {path: ".claude/settings.local.json"},
-			},
-			places: append(lists("permissions", "mcp__%s__"), rulePlace{path: "disabledMcpjsonServers", action: api.Deny}),
-		},
-		{
-			files: []location{{in: claudeState, path: ".claude.json"}},
-			places: []rulePlace{
-				{path: "projects.$root.disabledMcpServers", action: api.Deny},
-				{path: "projects.$root.disabledMcpjsonServers", action: api.Deny},
-				{path: "projects.$root.allowedTools", action: api.Allow, prefixes: []string{"mcp__%s__"}},
-			},
-		},
-	}
-	cursorSettings = []setting{{
-		files: []location{
-			{in: home, path: ".cursor/permissions.json"}, {in: home, path: ".cursor/cli-config.json"},
-			{path: ".cursor/permissions.json"}, {path: ".cursor/cli.json"},
-		},
-		places: append(lists("permissions", "Mcp(%s:"), rulePlace{path: "mcpAllowlist", action: api.Allow, prefixes: []string{"%s:"}}),
-	}}
-	zedSettings = []setting{{
-		files:  []location{{in: zedHome, path: "settings.json"}, {path: ".zed/settings.json"}},
-		places: []rulePlace{{path: "agent.tool_permissions.tools", prefixes: []string{"mcp:%s:"}}},
-	}}
-	geminiSettings = []setting{
-		{
-			files: []location{{in: geminiHome, path: ".gemini/settings.json"}, {path: ".gemini/settings.json"}},
-			places: []rulePlace{
-				{path: "tools.allowed", action: api.Allow, prefixes: []string{"mcp_%s_", "%s__"}},
-				{path: "tools.exclude", action: api.Deny, prefixes: []string{"mcp_%s_", "%s__"}},
-				{path: "mcp.excluded", action: api.Deny},
-				{path: "mcp.allowed", only: true},
-			},
-		},
-		{files: []location{{in: geminiHome, path: ".gemini/mcp-server-enablement.json"}}, places: []rulePlace{{}}},
-	}
-	opencodeSettings = []setting{{
-		files: opencodeFiles,
-		places: []rulePlace{
-			{path: "tools", prefixes: []string{"%s_"}}, {path: "permission", prefixes: []string{"%s_"}},
-			{path: "agent.*.tools", prefixes: []string{"%s_"}}, {path: "agent.*.permission", prefixes: []string{"%s_"}},
-		},
-	}}
-)
-
-// Permissions returns the client's rules about the servers with those keys, in the user's settings and the project's.
-// The problems are settings that cannot be read, and whose rules are therefore unknown.
+// Permissions returns the client's rules about the servers with those keys, in the settings of the project at
+// root or, if that is empty, of the user. The problems are settings that cannot be read, and whose rules are therefore unknown.
 func (c *Client) Permissions(root string, env environ.Env, keys []string) (found []Permission, problems []error) {
 	for _, s := range c.settings {
 		for _, l := range s.files {
+			if (l.in == nil) == (root == "") {
+				continue
+			}
 			for _, file := range l.paths(root, env) {
 				data, _, err := readIfPresent(file)
 				var doc *jsonc.Document
@@ -118,9 +46,8 @@ func (c *Client) Permissions(root string, env environ.Env, keys []string) (found
 					continue
 				}
 				for _, place := range s.places {
-					for _, p := range place.read(doc.Root, root, keys) {
-						p.Project = l.in == nil || strings.Contains(place.path, "$root")
-						found = append(found, p)
+					for _, at := range place.nodes(doc.Root, root) {
+						found = append(found, place.read(at, keys)...)
 					}
 				}
 			}
@@ -129,54 +56,56 @@ func (c *Client) Permissions(root string, env environ.Env, keys []string) (found
 	return found, problems
 }
 
-func (p rulePlace) read(top *jsonc.Node, root string, keys []string) []Permission {
+// projectNode is a value that holds in one project or, with none, everywhere.
+type projectNode struct {
+	*jsonc.Node
+	project string
+}
+
+func (p rulePlace) read(node projectNode, keys []string) []Permission {
 	var found []Permission
-	add := func(text string, at api.Span, action api.Action) {
-		for _, key := range keys {
-			if len(p.prefixes) == 0 && action == api.Deny && strings.EqualFold(text, key) {
-				found = append(found, Permission{Key: key, Off: true, Action: action, Text: text, At: at})
-			} else if tool, ok := p.tool(text, key); ok {
-				found = append(found, Permission{Key: key, Tool: tool, Action: action, Text: text, At: at})
-			}
+	add := func(text string, at api.Span, action api.Action, key string) {
+		tool, matches := p.tool(text, key)
+		if off := p.only || len(p.prefixes) == 0 && action == api.Deny && strings.EqualFold(text, key); off || matches {
+			found = append(found, Permission{Key: key, Tool: tool, Off: off, Action: action, Text: text, At: at, Project: node.project})
 		}
 	}
-	for _, node := range p.nodes(top, root) {
-		items := node.Items()
+	items, members := node.Items(), node.Members()
+	for _, key := range keys {
 		if p.only {
-			for _, key := range keys {
-				if node.Is(jsonc.Array) && !slices.ContainsFunc(items, func(item *jsonc.Node) bool { return strings.EqualFold(item.Text(), key) }) {
-					found = append(found, Permission{Key: key, Off: true, Action: api.Deny, Text: p.path, At: node.Span()})
-				}
+			if node.Is(jsonc.Array) && !slices.ContainsFunc(items, func(item *jsonc.Node) bool { return strings.EqualFold(item.Text(), key) }) {
+				add(p.path, node.Span(), api.Deny, key)
 			}
 			continue
 		}
 		for _, item := range items {
-			add(item.Text(), item.Span(), p.action)
+			add(item.Text(), item.Span(), p.action, key)
 		}
-		for _, member := range node.Members() {
+		for _, member := range members {
 			action := actionOf(member.Value)
 			if action == api.Deny && strings.Contains(p.path, "*") {
 				action = api.Ask // it binds one of the client's agents, which the gate cannot tell apart
 			}
-			add(member.Key, member.KeySpan, action)
+			add(member.Key, member.KeySpan, action, key)
 		}
 	}
 	return found
 }
 
-func (p rulePlace) nodes(top *jsonc.Node, root string) []*jsonc.Node {
-	nodes := []*jsonc.Node{top}
-	for _, key := range strings.FieldsFunc(p.path, func(r rune) bool { return r == '.' }) {
-		var next []*jsonc.Node
+func (p rulePlace) nodes(top *jsonc.Node, root string) []projectNode {
+	nodes := []projectNode{{top, root}}
+	for key := range strings.FieldsFuncSeq(p.path, func(r rune) bool { return r == '.' }) {
+		var next []projectNode
 		for _, node := range nodes {
 			if key != "*" && key != "$root" {
-				next = append(next, node.Get(key))
+				next = append(next, projectNode{node.Get(key), node.project})
 				continue
 			}
 			for _, member := range node.Members() {
-				if key == "*" || filepath.Clean(member.Key) == root {
-					next = append(next, member.Value)
+				if key == "$root" {
+					node.project = filepath.Clean(member.Key)
 				}
+				next = append(next, projectNode{member.Value, node.project})
 			}
 		}
 		nodes = next

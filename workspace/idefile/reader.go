@@ -1,12 +1,14 @@
 package idefile
 
 import (
+	"crypto/sha256"
 	"net/url"
 	"slices"
 	"strings"
 
 	"mcp-companion/internal/jsonc"
 	"mcp-companion/server/api"
+	"mcp-companion/workspace"
 )
 
 // reader turns one member of a section into an Entry.
@@ -14,6 +16,8 @@ type reader struct {
 	*Entry
 	file   *File
 	client *Client
+	// folder is the one that the entry was written for: its project's root, a folder below that, or none.
+	folder string
 	// fields holds the entry's keys; a key is taken out once it is read.
 	fields map[string]jsonc.Member
 }
@@ -23,13 +27,22 @@ var ignoredKeys = strings.Fields(`$schema id name source gallery version updated
 	startup_timeout_ms tool_timeout_sec required dev watchPaths settings`)
 
 func readEntry(f *File, section []string, member jsonc.Member, folder string) *Entry {
-	e := &Entry{Key: member.Key, Name: slug(member.Key), KeySpan: member.KeySpan, Span: member.KeySpan, Folder: folder, section: section}
+	e := &Entry{Key: member.Key, Name: slug(member.Key), KeySpan: member.KeySpan, Span: member.KeySpan, section: section}
 	e.spec = &spec{Instance: api.Instance{Name: e.Name, Transport: api.TransportStdio, Enabled: true, Share: true}}
 	end := member.Value.Span()
 	e.Span.EndLine, e.Span.EndColumn = end.EndLine, end.EndColumn
 
-	r := reader{Entry: e, file: f, client: f.Client, fields: map[string]jsonc.Member{}}
+	r := reader{Entry: e, file: f, client: f.Client, folder: folder, fields: map[string]jsonc.Member{}}
 	node := member.Value
+	e.spec.digest = sha256.Sum256(node.Raw())
+	e.Project = folder
+	if folder != "" && folder != f.root {
+		if root, err := workspace.Root(folder); err == nil {
+			e.Project, r.folder = root, realPath(folder)
+		} else {
+			e.Skip = "its project, " + folder + ", is not on this machine"
+		}
+	}
 	if wrapped := node.Get("config"); looksLikeServer(wrapped) && !looksLikeServer(node) {
 		node = wrapped
 	}

@@ -96,6 +96,8 @@ const (
 func TestEntriesBecomeInstances(t *testing.T) {
 	w := newWorld(t)
 	w.write("my tools/srv", "")
+	w.write(".git/HEAD", "")
+	w.write("sub/file", "")
 	for _, c := range []struct{ file, entry, want string }{
 		{vscode, `{"command": "srv", "env": {"PORT": 8080, "X": null, "ON": true}}`, `command:srv,env:{ON:true,PORT:8080}`},
 		{vscode, `{"id": "1", "config": {"command": "srv"}}`, `command:srv`},
@@ -313,10 +315,12 @@ func TestPermissions(t *testing.T) {
 		"cursor":      "deny drop project;",
 	}
 	for _, client := range Clients() {
-		found, problems := client.Permissions(w.root, w.env, []string{"db"})
+		found, problems := client.Permissions("", w.env, []string{"db"})
+		inProject, more := client.Permissions(w.root, w.env, []string{"db"})
+		found, problems = append(found, inProject...), append(problems, more...)
 		got := ""
 		for _, p := range found {
-			got += fmt.Sprintf("%s %s %s;", p.Action, p.Tool, map[bool]string{true: "project", false: "user"}[p.Project])
+			got += fmt.Sprintf("%s %s %s;", p.Action, p.Tool, map[bool]string{true: "project", false: "user"}[p.Project == w.root])
 		}
 		if got != want[client.ID] || len(problems) > 0 {
 			t.Errorf("%s: %q, %v", client.ID, got, problems)
