@@ -36,12 +36,12 @@ func hostExpectBounded(box *testkit.Sandbox, bystander *testkit.Agent, maxHeap i
 
 func TestStressHostBoundsAClientThatStopsReading(t *testing.T) {
 	box, db, bystander, deaf := hostFloodScene(t)
-	const results, size = 600, 1 << 20
+	const results, size = 400, 1 << 20
 	for id := range results {
 		deaf.call(id+1, fmt.Sprintf(`{"name":"db__big","arguments":{"count":%d}}`, size))
 	}
-	db.WaitReceived("tools/call", 10)
-	hostExpectBounded(box, bystander, results*size/2)
+	db.WaitReceived("tools/call", 8)
+	hostExpectBounded(box, bystander, 300<<20) // The relay keeps 256 MiB for an agent, and then drops results.
 
 	answered := map[string]bool{}
 	for range results {

@@ -151,7 +151,7 @@ func (s *hostStress) runAgent(agent *hostThinAgent, number, firstID, count int) 
 	project := s.projects[number%hostStressProjects]
 	var turn hostStressCall
 	for id := firstID; id < firstID+count; id++ {
-		token, tool, meta := fmt.Sprintf("<%d-%d>", number, id), "eng__echo", ""
+		token, tool, meta := fmt.Sprintf("[%d-%d]", number, id), "eng__echo", ""
 		call := hostStressCall{project: project, earliest: project.linked.Load()}
 		if id%2 == 0 {
 			tool = "db__echo"
@@ -205,7 +205,7 @@ func (s *hostStress) causeFault() {
 		}
 	}
 	for i, project := range s.projects {
-		token := fmt.Sprintf("<editor%d-%d>", i, s.random.Int64())
+		token := fmt.Sprintf("[editor%d-%d]", i, s.random.Int64())
 		call := hostStressCall{project: project, earliest: project.linked.Load()}
 		s.record(token, call, project.editor.CallTool("eng", "echo", fmt.Sprintf(`{"token":%q}`, token)))
 	}
