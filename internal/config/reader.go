@@ -4,11 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"mcp-companion/internal/jsonc"
 	"mcp-companion/server/api"
@@ -67,16 +65,7 @@ func (r *Reader) Parse(file string, data []byte) *jsonc.Node {
 
 // Load is Parse for the file at path. A missing file is no problem.
 func (r *Reader) Load(path string) *jsonc.Node {
-	// Many editors save by emptying the file first. Rules must not lapse for that moment.
-	const longestSave, pause = 500 * time.Millisecond, 2 * time.Millisecond
 	document, err := jsonc.ReadFile(path)
-	for deadline := time.Now().Add(longestSave); err == nil && len(document.File.Text) == 0 && time.Now().Before(deadline); {
-		if info, err := os.Stat(path); err != nil || time.Since(info.ModTime()).Abs() > longestSave {
-			break
-		}
-		time.Sleep(pause)
-		document, err = jsonc.ReadFile(path)
-	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
