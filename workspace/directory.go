@@ -14,8 +14,11 @@ import (
 	"mcp-companion/server/api"
 )
 
-// DeclaredWait is the longest that anything should wait for what a Directory merely adds: names and declared tools.
+// DeclaredWait is the longest that anything should wait for a Directory's declared tools.
 const DeclaredWait = 4 * time.Second
+
+// nameWait is how long a link by id waits for the name that goes with it.
+const nameWait = 2 * time.Second
 
 // Directory is the service that holds an engine's workspaces, as seen from the account that was signed in when it was
 // opened. Its errors say what to do next.
@@ -57,9 +60,8 @@ func Identify(ctx context.Context, directory Directory, history []api.Workspace,
 		return fromHistory(history, text, notID)
 	}
 	if isNumeric(text) {
-		// Only the name is at stake.
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, DeclaredWait)
+		ctx, cancel = context.WithTimeout(ctx, nameWait)
 		defer cancel()
 	}
 	listed, err := directory.Workspaces(ctx)
