@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"go.lsp.dev/jsonrpc2"
+
+	"mcp-companion/internal/rawjson"
 )
 
 const (
@@ -46,11 +48,11 @@ func newFrames(conn io.ReadWriteCloser, ended func()) *frames {
 	return &frames{conn: conn, in: bufio.NewReader(conn), ended: ended, answered: make(chan struct{}, 1)}
 }
 
-func (f *frames) Read(context.Context) (jsonrpc2.Message, int64, error) {
+func (f *frames) Read(ctx context.Context) (jsonrpc2.Message, int64, error) {
 	for {
 		body, err := f.readBody()
 		if err != nil {
-			f.drain()
+			f.drain(ctx)
 			f.ended()
 			return nil, 0, io.EOF
 		}
@@ -140,10 +142,12 @@ func (f *frames) refuse(start []byte, code jsonrpc2.Code, message string) {
 }
 
 func (f *frames) Write(_ context.Context, message jsonrpc2.Message) (int64, error) {
-	if _, ok := message.(*jsonrpc2.Response); ok {
+	body := jsonrpc2.AppendMessage(nil, message)
+	// jsonrpc2 writes messages of unexported types, so only the bytes tell a response.
+	if envelope, _ := rawjson.ParseObject(body); envelope.Get("method") == nil {
 		defer f.count(-1)
 	}
-	return f.send(jsonrpc2.AppendMessage(nil, message))
+	return f.send(body)
 }
 
 func (f *frames) send(body []byte) (int64, error) {
@@ -165,12 +169,14 @@ func (f *frames) count(change int) int {
 }
 
 // drain lets a script that closed its end read the answers to what it sent.
-func (f *frames) drain() {
+func (f *frames) drain(ctx context.Context) {
 	limit := time.After(drainLimit)
 	for f.count(0) > 0 {
 		select {
 		case <-f.answered:
 		case <-limit:
+			return
+		case <-ctx.Done():
 			return
 		}
 	}
