@@ -33,6 +33,9 @@ type approval struct {
 	call gate.Call
 	// deadline moves on whenever a call ahead in the line is answered, since the user is then not silent.
 	deadline time.Time
+	// aside is set while only a 2026 agent has the question. Such an agent paces its own prompts, and cannot say that it
+	// has dropped one, so the call holds up no other.
+	aside bool
 }
 
 // answer is what one of those asked said. A failure to ask has neither a choice nor dismissed.
@@ -56,13 +59,17 @@ func (c *toolCall) approve(ctx context.Context) (gate.Refusal, error) {
 	for {
 		h.mu.Lock()
 		changed, deadline := h.changed, pending.deadline
-		first := h.approvals.waiting[slices.IndexFunc(h.approvals.waiting, func(a *approval) bool { return a.key == pending.key })]
 		editors := c.editorsLocked()
+		isNext := h.approvals.isNext(pending)
+		if aside := isNext && len(editors) == 0 && c.view.isModernLocked(); aside != pending.aside {
+			pending.aside = aside
+			h.changedLocked()
+		}
 		h.mu.Unlock()
-		if !c.stillAsks() {
+		if c.rejudge() != api.Ask {
 			return "", nil
 		}
-		if first == pending && !asking.ask(pending.id, editors) {
+		if isNext && !asking.ask(pending.id, editors) {
 			return gate.NobodyToAsk, nil
 		}
 		if !time.Now().Before(deadline) {
@@ -88,11 +95,16 @@ func (c *toolCall) approve(ctx context.Context) (gate.Refusal, error) {
 	}
 }
 
+func (a *approvals) isNext(pending *approval) bool {
+	ahead := a.waiting[:slices.Index(a.waiting, pending)]
+	return !slices.ContainsFunc(ahead, func(other *approval) bool { return other.key == pending.key && !other.aside })
+}
+
 func (h *Host) enqueue(c *toolCall, limit time.Duration) *approval {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.approvals.last++
-	pending := &approval{h.approvals.last, toolKey{c.root, c.target.id, c.tool.name}, c.judged, time.Now().Add(limit)}
+	pending := &approval{id: h.approvals.last, key: toolKey{c.root, c.target.id, c.tool.name}, call: c.judged, deadline: time.Now().Add(limit)}
 	h.approvals.waiting = append(h.approvals.waiting, pending)
 	return pending
 }
@@ -107,22 +119,6 @@ func (h *Host) dequeue(pending *approval, answered bool, limit time.Duration) {
 		}
 	}
 	h.changedLocked()
-}
-
-// stillAsks reports whether the call needs an answer under the rules and grants of this moment.
-func (c *toolCall) stillAsks() bool {
-	if c.plan == c.view.current() {
-		return true
-	}
-	c.plan = c.view.current()
-	t, l, err := c.find(c.Server)
-	if err != nil || t.id != c.target.id {
-		return false
-	}
-	c.judge(c.tool)
-	policy := c.plan.policy(l)
-	c.verdict = policy.Explain(c.judged)
-	return c.verdict.Action == api.Ask
 }
 
 // obey acts on an answer.

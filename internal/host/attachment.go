@@ -52,6 +52,9 @@ func (v *view) claimLocked(p *plan, claim workspace.Overlay, lookAgain bool) boo
 	moved := a == nil || a.place != at
 	if moved {
 		a = v.attachLocked(at, claim)
+		if claim.Outcome != api.OutcomeDisabled {
+			v.host.retireEnginesLocked(at)
+		}
 	}
 	moved = moved || a.claim.Outcome != claim.Outcome || a.claim.Message != claim.Message
 	if !moved && !lookAgain {

@@ -67,7 +67,11 @@ func (c *toolCall) run(ctx context.Context) (json.RawMessage, error) {
 	if c.permit == nil {
 		return gate.Denial(c.judged, c.verdict), nil
 	}
-	result, err := session.CallTool(ctx, c.permit, c.tool.definition, c.Params, c.Caller)
+	result, err := session.CallTool(ctx, c.permit, c.tool.definition, c.Params, laterRounds{c.Caller, c})
+	if errors.Is(err, errDeniedSince) {
+		c.permit, c.decidedBy = nil, ""
+		return gate.Denial(c.judged, c.verdict), nil
+	}
 	return result, c.server.explain(c.server.inFlightError(session, err))
 }
 
@@ -127,6 +131,45 @@ func (c *toolCall) confirm(ctx context.Context) (*upstream.Session, error) {
 		c.decidedBy = ""
 	}
 	return session, nil
+}
+
+// rejudge returns what the rules and grants of this moment say of the call, or "" if its server is no longer served.
+func (c *toolCall) rejudge() api.Action {
+	if now := c.view.current(); now != c.plan {
+		c.plan = now
+		t, l, err := c.find(c.Server)
+		if err != nil || t.id != c.target.id {
+			return ""
+		}
+		c.judge(c.tool)
+		policy := now.policy(l)
+		c.verdict = policy.Explain(c.judged)
+	}
+	return c.verdict.Action
+}
+
+// laterRounds is the caller as the upstream sees it. A call is asked about only once, but a deny that is saved while the
+// user answers a server's question still stops its next round.
+type laterRounds struct {
+	mcpwire.Caller
+	call *toolCall
+}
+
+var errDeniedSince = errors.New("the call was denied between two rounds")
+
+func (r laterRounds) Input(ctx context.Context, result json.RawMessage) (json.RawMessage, error) {
+	responses, err := r.Caller.Input(ctx, result)
+	if err != nil {
+		return nil, err
+	}
+	switch r.call.rejudge() {
+	case api.Deny:
+		return nil, errDeniedSince
+	case "":
+		return nil, notFound(r.call.Server)
+	default:
+		return responses, nil
+	}
 }
 
 // running returns the server's session, or nil if it has none that is open.

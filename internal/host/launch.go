@@ -24,7 +24,9 @@ type launch struct {
 	upstream.Launch
 	// name is the server's own, and servedAs the one that agents see.
 	name, servedAs, root string
-	engine               bool
+	// engine is set for the engine of workspace.
+	engine    bool
+	workspace string
 	// instance is nil for an engine.
 	instance *registry.Instance
 	// private is set for a server that one view has to itself.
@@ -65,7 +67,7 @@ func engineLaunch(at place, overlay workspace.Overlay) *launch {
 	if entry == nil {
 		return nil
 	}
-	l := &launch{name: at.key, servedAs: at.key, root: at.root, engine: true, pinScope: "engine " + at.workspace + " " + at.account}
+	l := &launch{name: at.key, servedAs: at.key, root: at.root, engine: true, workspace: at.workspace, pinScope: "engine " + at.workspace + " " + at.account}
 	l.Launch = upstream.Launch{Transport: api.TransportStdio, Path: entry.Path, Dir: entry.Dir, Env: entry.Env, Pinned: true}
 	for _, arg := range entry.Args {
 		l.Args = append(l.Args, secret.New(arg))

@@ -24,7 +24,7 @@ func (v *view) useLocked(l *launch) *server {
 	if _, known := s.users[v]; !known && !v.closed {
 		s.users[v] = struct{}{}
 		v.using[s] = struct{}{}
-		s.wantedModern = v.agent != nil && !v.older && !l.engine
+		s.wantedModern = v.isModernLocked() && !l.engine
 		s.scheduleLocked()
 	}
 	return s
@@ -136,6 +136,15 @@ func (h *Host) sweepLocked(now *stored) {
 		case remove:
 			s.retireLocked()
 			s.stopLocked()
+		}
+	}
+}
+
+// retireEnginesLocked stops the engines of a project that linger for a workspace which it is no longer bound to.
+func (h *Host) retireEnginesLocked(bound place) {
+	for _, s := range h.servers {
+		if l := s.launch; l.engine && l.root == bound.root && len(s.users) == 0 && (l.name != bound.key || l.workspace != bound.workspace) {
+			s.retireLocked()
 		}
 	}
 }

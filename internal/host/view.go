@@ -97,12 +97,16 @@ func (h *Host) openView(v *view, dir string, lazy bool) error {
 	return nil
 }
 
+func (v *view) isModernLocked() bool { return v.agent != nil && !v.older }
+
 func (v *view) close() {
 	v.end()
 	v.following.Wait()
 	if v.files != nil {
 		v.files.Close()
 	}
+	// Only the engine of the present binding is worth keeping for the next stream.
+	v.current()
 	h := v.host
 	h.mu.Lock()
 	defer h.mu.Unlock()
