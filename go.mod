@@ -1,6 +1,8 @@
 module mcp-companion
 
-go 1.26.8
+go 1.26.0
+
+ignore node_modules
 
 require (
 	cel.dev/cel-go v0.33.4

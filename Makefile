@@ -1,0 +1,69 @@
+# Run `make help` for the targets.
+
+VERSION ?= $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' internal/buildinfo/buildinfo.go)
+PREFIX ?= $(HOME)/.local
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+
+BINARY := bin/mcp-companion$(shell go env GOEXE)
+GO_BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X mcp-companion/internal/buildinfo.Version=$(VERSION)'
+# The race detector needs a C compiler, and the tests should run without one too.
+RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+EXTENSION := cd vscode-extension &&
+
+.DEFAULT_GOAL := help
+.PHONY: help run build install test test-tools test-editor stress bench lint vet dist vsix vsix-all clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
+
+run: build ## Show the main job in a throwaway home
+	@sh scripts/demo.sh $(BINARY)
+
+build: ## Build bin/mcp-companion
+	$(GO_BUILD) -o $(BINARY) ./cmd/mcp-companion
+
+install: build ## Install into PREFIX/bin, by default ~/.local/bin
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 $(BINARY) '$(DESTDIR)$(PREFIX)/bin/'
+
+test: ## Run the Go tests; those that need a missing program are skipped
+	go test $(RACE) ./...
+
+test-tools: e2e/thirdparty/node_modules ## Install the npm servers and clients that some tests run
+
+test-editor: vsix ## Test the packaged extension in a real VS Code
+	$(EXTENSION) npm test && npm run test:editor
+
+stress: ## Run the fault suites; STRESS=-short for their short form
+	go test -tags stress $(STRESS) -timeout 30m -run Stress ./registry ./e2e
+
+bench: bench/node_modules ## Measure against the floor and the peers
+	go run ./bench $(BENCH)
+
+lint: vscode-extension/node_modules ## Run golangci-lint, tsc and ESLint
+	golangci-lint run
+	$(EXTENSION) npm run lint
+
+vet: ## Vet for Linux, macOS and Windows
+	for platform in linux/amd64 darwin/arm64 windows/amd64; do \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} CGO_ENABLED=0 go vet -trimpath -tags stress ./... || exit; \
+	done
+
+dist: ## Build an archive for each of PLATFORMS, with checksums, in dist/
+	for platform in $(PLATFORMS); do \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(GO_BUILD) -o dist/bin/$${platform%/*}-$${platform#*/}/ ./cmd/mcp-companion || exit; \
+	done
+	go run ./scripts/archive $(VERSION) $(PLATFORMS)
+
+vsix: build vscode-extension/node_modules ## Package the VS Code extension for this platform, in dist/
+	$(EXTENSION) npm run package -- --version $(VERSION) --binary ../$(BINARY)
+
+vsix-all: dist vscode-extension/node_modules ## Package the extension for all six platforms
+	$(EXTENSION) npm run package -- --version $(VERSION) --all --binaries ../dist/bin
+
+clean: ## Remove what was built
+	rm -rf bin dist vscode-extension/dist vscode-extension/out
+
+%/node_modules: %/package-lock.json
+	cd $* && npm ci --no-audit --no-fund $(if $(filter e2e/thirdparty,$*),,--ignore-scripts)
+	@touch $@
