@@ -75,7 +75,7 @@ func (in *Instance) Err() error {
 	if in.keyErr != nil {
 		return fmt.Errorf("%w; %s", in.keyErr, next)
 	}
-	return fmt.Errorf("MCP instance '%s' was saved without its secrets; %s", in.Name, next)
+	return fmt.Errorf("MCP instance '%s' has secrets missing; %s", in.Name, next)
 }
 
 // Masked returns the instance as every read shows it, less its toolsCache and state.

@@ -61,7 +61,7 @@ func TestKilledWriter(t *testing.T) {
 		}
 		for lines.Scan() {
 			if lines.Text() == trigger {
-				time.AfterFunc(time.Duration(random.IntN(5000))*time.Microsecond, func() { _ = writer.Process.Kill() })
+				time.AfterFunc(time.Duration(random.IntN(20000))*time.Microsecond, func() { _ = writer.Process.Kill() })
 			}
 			if n, err := strconv.Atoi(lines.Text()); err == nil {
 				next, writes = n+1, writes+1

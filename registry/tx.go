@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
-	"slices"
 	"strings"
 
 	"go.etcd.io/bbolt"
@@ -174,7 +173,7 @@ func (t *tx) put(b bucket, key string, value []byte) bool {
 		t.fail(records.Put([]byte(key), append(binary.BigEndian.AppendUint64(nil, added), value...)))
 	}
 	t.fail(records.SetSequence(sum))
-	t.changes = append(t.changes, change{b, key, slices.Clone(value)})
+	t.changes = append(t.changes, change{b, key, value})
 	return true
 }
 

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -240,5 +242,16 @@ func TestServerThatTakesNoLogin(t *testing.T) {
 		if _, err := f.tryLogin("user"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestLoginOfFormat1IsStillRead(t *testing.T) {
+	home := t.TempDir()
+	if err := os.CopyFS(home, os.DirFS(filepath.Join(testkit.Repository(), "testdata", "home-v1"))); err != nil {
+		t.Fatal(err)
+	}
+	l, fresh, err := New(registry.New(home), nil, Server{Instance: "docs", URL: secret.New("https://docs.example.com/mcp")}).current()
+	if !fresh || l.AccessToken != "sample-access-token" || l.RefreshToken != "sample-refresh-token" || l.TokenURL != "https://auth.example.com/token" {
+		t.Errorf("got %+v, %v", l, err)
 	}
 }
