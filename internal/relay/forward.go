@@ -14,8 +14,6 @@ func (s *stream) callTool(r *request) (json.RawMessage, error) {
 	if arguments := r.params.Get("arguments"); !absent(arguments) && !isObject(arguments) {
 		return nil, invalid("the arguments of a tool must be an object")
 	}
-	// Tasks are not advertised, and the specification then has the call run as an ordinary one.
-	r.params = r.params.Without("task")
 	return s.forwardNamed(r, mcpwire.Tools)
 }
 

@@ -92,21 +92,9 @@ func (s *stream) newClient(info, capabilities json.RawMessage) *mcpwire.Client {
 		}
 	}
 	if isObject(capabilities) {
-		client.Capabilities = withoutTasks(capabilities)
+		client.Capabilities = capabilities
 	}
 	return client
-}
-
-// withoutTasks keeps a server from answering with a task, which the agent could not poll through the relay.
-func withoutTasks(capabilities json.RawMessage) json.RawMessage {
-	if !rawjson.MayContain(capabilities, "tasks") {
-		return capabilities
-	}
-	declared, _ := rawjson.ParseObject(capabilities)
-	if extensions := declared.Object("extensions"); extensions != nil {
-		declared = declared.With("extensions", extensions.Without("io.modelcontextprotocol/tasks").Bytes())
-	}
-	return declared.Without("tasks").Bytes()
 }
 
 func revisions() json.RawMessage {

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"sync"
@@ -67,7 +68,7 @@ func (o *outbox) respond(m mcpwire.Message) {
 
 	if !direct {
 		if isFull && len(m.Result)+len(m.Error) > largeResult {
-			m.Error = mcpwire.Errorf(mcpwire.CodeInternal,
+			m.Result, m.Error = nil, mcpwire.Errorf(mcpwire.CodeInternal,
 				"the request was carried out, but its result was dropped: over %d MiB of earlier output had not been read", full>>20).Raw
 		}
 		o.post(m, nil, always)
@@ -115,13 +116,11 @@ func (o *outbox) drain(err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for err == nil && len(o.queue) > 0 {
-		line := o.queue[0]
-		o.queue[0], o.queue = nil, o.queue[1:]
-		delete(o.queued, string(line))
+		lines := o.dequeue()
 		o.mu.Unlock()
-		_, err = o.sink.Write(line)
+		_, err = o.sink.Write(lines)
 		o.mu.Lock()
-		o.backlog -= len(line)
+		o.backlog -= len(lines)
 		o.changed.Broadcast()
 	}
 	o.writing = false
@@ -129,6 +128,28 @@ func (o *outbox) drain(err error) {
 		o.closeLocked()
 	}
 	o.changed.Broadcast()
+}
+
+// dequeue returns the next line, joined with those after it that fit in one write to a pipe.
+func (o *outbox) dequeue() []byte {
+	const pipeSize = 64 << 10
+	count, size := 1, len(o.queue[0])
+	for ; count < len(o.queue) && size+len(o.queue[count]) <= pipeSize; count++ {
+		size += len(o.queue[count])
+	}
+	taken := o.queue[:count]
+	o.queue = o.queue[count:]
+	defer clear(taken)
+	for _, line := range taken {
+		// Looking a line up would hash all of it.
+		if len(o.queued) > 0 {
+			delete(o.queued, string(line))
+		}
+	}
+	if count == 1 {
+		return taken[0]
+	}
+	return bytes.Join(taken, nil)
 }
 
 // waitForRoom waits while the outbox is crowded, and reports whether it is still open.

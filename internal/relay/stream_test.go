@@ -145,14 +145,6 @@ func TestTurnIDs(t *testing.T) {
 	}
 }
 
-func TestTasksAreNotOffered(t *testing.T) {
-	w := connect(t, serving(func(_ context.Context, request host.Request) (json.RawMessage, error) {
-		return request.Params.With("capabilities", request.Caller.Client().Capabilities).Bytes(), nil
-	}))
-	w.ask("initialize", `{"capabilities":{"tasks":{},"extensions":{"io.modelcontextprotocol/tasks":{},"ui":{}}}}`)
-	expect(t, w.ask("tools/call", `{"name":"db__a","task":{"ttl":1}}`), `"result":{"name":"a","capabilities":{"extensions":{"ui":{}}}}`)
-}
-
 func FuzzStream(f *testing.F) {
 	f.Add(`[{"id":1,"method":"tools/call","params":{"name":"db__a"}},{"id":1,"result":{}}]`)
 	f.Add(`{"id":"mcp-companion/1","method":"subscriptions/listen","params":{"notifications":{"resourceSubscriptions":["a"]},` + modernMeta + `}}`)
