@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"fmt"
 
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
@@ -17,15 +18,21 @@ func (s *session) codeActions(_ context.Context, params protocol.CodeActionParam
 	if err != nil || project == nil {
 		return actions, nil
 	}
+	offered := map[string]bool{}
 	for _, found := range s.check(project, path) {
 		diagnostic := s.diagnostic(found)
 		if diagnostic.Range.Start.Line > params.Range.End.Line || diagnostic.Range.End.Line < params.Range.Start.Line {
 			continue
 		}
 		for i, fix := range found.fixes {
-			action := protocol.CodeAction{
-				Title: fix.title, Kind: new(protocol.CodeActionKindQuickFix), IsPreferred: new(i == 0),
-				Diagnostics: []protocol.Diagnostic{diagnostic}, Command: fix.command,
+			id := fmt.Sprint(fix.title, fix.edits, fix.command.Arguments)
+			if offered[id] {
+				continue
+			}
+			offered[id] = true
+			action := protocol.CodeAction{Title: fix.title, Kind: new(protocol.CodeActionKindQuickFix), Command: fix.command}
+			if !found.offer {
+				action.IsPreferred, action.Diagnostics = new(i == 0), []protocol.Diagnostic{diagnostic}
 			}
 			if len(fix.edits) > 0 {
 				action.Edit = workspaceEdit(params.TextDocument.URI, fix.edits)

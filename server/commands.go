@@ -20,6 +20,7 @@ var commands = map[string]command{
 	api.CommandStatus: statusCommand(withoutLink((*host.Editor).Settle), true),
 	api.CommandLink:   statusCommand((*host.Editor).Link, false),
 	api.CommandUnlink: statusCommand(withoutLink((*host.Editor).Unlink), false),
+	api.CommandMove:   moveCommand,
 	api.CommandTrust:  statusCommand(withoutLink((*host.Editor).Trust), false),
 }
 

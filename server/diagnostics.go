@@ -3,6 +3,7 @@ package server
 import (
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -17,11 +18,16 @@ import (
 	"mcp-companion/workspace/idefile"
 )
 
+// maxFollowedSize leaves a large file of the user's alone until it is opened: its client may write it every second.
+const maxFollowedSize = 1 << 20
+
 // finding is a diagnostic with the fixes that go with it.
 type finding struct {
 	api.Problem
 	code  string
 	fixes []fix
+	// offer is set for fixes that come with no diagnostic.
+	offer bool
 }
 
 // fix is a quick fix: edits of the same file, or else a command.
@@ -36,17 +42,27 @@ func (s *session) keepDiagnostics() {
 	files := s.host.Watch()
 	defer files.Close()
 	published := map[uri.URI]string{}
+	var saved map[string]string
 	for {
 		subjects := s.subjects()
 		files.Set(slices.Collect(maps.Keys(subjects)))
+		marks := clientFileMarks(subjects, s.host.Home())
+		if saved != nil && !maps.Equal(marks, saved) {
+			for _, project := range s.folders.projects() {
+				s.notify(api.NotifyInstancesChanged, api.Scope{Root: string(uri.File(project.Root()))})
+			}
+		}
+		saved = marks
 		now := map[uri.URI][]protocol.Diagnostic{}
 		for location := range published {
 			now[location] = nil
 		}
 		for path, project := range subjects {
 			for _, found := range s.check(project, path) {
-				location := s.locate(path)
-				now[location] = append(now[location], s.diagnostic(found))
+				if !found.offer {
+					location := s.locate(path)
+					now[location] = append(now[location], s.diagnostic(found))
+				}
 			}
 		}
 		for location, diagnostics := range now {
@@ -73,6 +89,12 @@ func (s *session) subjects() map[string]*host.Editor {
 	subjects := map[string]*host.Editor{}
 	for _, project := range slices.Backward(s.folders.projects()) {
 		subjects[config.Path(s.host.Home())] = project
+		for _, source := range idefile.UserSources(project.Root(), s.stream.Env) {
+			if info, err := os.Stat(source.Path); err == nil && info.Size() <= maxFollowedSize {
+				path, _ := documentPath(uri.File(source.Path))
+				subjects[path] = project
+			}
+		}
 		for _, path := range project.BindingPaths()[1:] {
 			subjects[path] = project
 		}
@@ -106,9 +128,11 @@ func (s *session) projectOfFile(path string) *host.Editor {
 
 // check returns the findings of one file as the user sees it.
 func (s *session) check(project *host.Editor, path string) []finding {
-	source, isClientFile := idefile.Recognize(path, project.Root(), s.stream.Env)
 	isBinding, isConfig := filepath.Base(path) == workspace.BindingFile, path == config.Path(s.host.Home())
-	if !isClientFile && !isBinding && !isConfig {
+	if !isBinding && !isConfig {
+		if file := s.clientFile(project, path); file != nil {
+			return s.clientFindings(project, file)
+		}
 		return nil
 	}
 	text, err := s.documents.text(path)
@@ -117,15 +141,34 @@ func (s *session) check(project *host.Editor, path string) []finding {
 		return nil
 	case isBinding:
 		return bindingFindings(project, path, text)
-	case isConfig:
-		return findingsOf(project.CheckConfig(path, text))
 	}
-	file, err := source.Parse(text)
+	return findingsOf(project.CheckConfig(path, text))
+}
+
+// clientFile returns a client's file as the user sees it, or nil. Where one is broken, the editor's own support for
+// JSON or TOML says so.
+func (s *session) clientFile(project *host.Editor, path string) *idefile.File {
+	text, err := s.documents.text(path)
 	if err != nil {
-		// The editor's own JSON support says where a client's file is broken.
 		return nil
 	}
-	return ownedKeyFindings(project.Overlay(), file)
+	source, known := idefile.Recognize(path, project.Root(), s.stream.Env)
+	if !known {
+		return nil
+	}
+	file, _ := source.Parse(text)
+	return file
+}
+
+// clientFileMarks changes whenever a client's file is saved.
+func clientFileMarks(subjects map[string]*host.Editor, home string) map[string]string {
+	marks := map[string]string{}
+	for path := range subjects {
+		if info, err := os.Stat(path); err == nil && filepath.Base(path) != workspace.BindingFile && path != config.Path(home) {
+			marks[path] = fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return marks
 }
 
 func findingsOf(problems []api.Problem) []finding {
@@ -150,34 +193,6 @@ func bindingFindings(project *host.Editor, path string, text []byte) []finding {
 		}
 	}
 	return findings
-}
-
-func ownedKeyFindings(overlay workspace.Overlay, file *idefile.File) []finding {
-	if overlay.Key == "" || overlay.Workspace == nil {
-		return nil
-	}
-	var findings []finding
-	for _, entry := range file.Holding(overlay.Key) {
-		pin := "It pins no workspace"
-		if entry.Pin != "" {
-			pin = "It pins workspace " + entry.Pin
-		}
-		message := fmt.Sprintf("%q is managed by workspace %s, so the companion ignores this entry. %s. "+
-			"The client that reads this file may still start it, outside the gate: remove it.", entry.Key, workspaceLabel(*overlay.Workspace), pin)
-		findings = append(findings, finding{
-			Problem: api.Problem{Span: entry.KeySpan, Severity: api.SeverityWarning, Message: message},
-			code:    api.NoteOwned,
-			fixes:   []fix{{title: fmt.Sprintf("Remove the %q entry", entry.Key), edits: file.Remove(entry).Edits()}},
-		})
-	}
-	return findings
-}
-
-func workspaceLabel(bound api.Workspace) string {
-	if bound.Name == "" || bound.Name == bound.ID {
-		return bound.ID
-	}
-	return fmt.Sprintf("%s (%s)", bound.Name, bound.ID)
 }
 
 // locate returns the URI under which the editor knows a file.

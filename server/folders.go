@@ -86,6 +86,7 @@ func (s *session) openProject(path string) (*host.Editor, error) {
 	options := host.EditorOptions{
 		Name:       s.editor.name,
 		Lazy:       s.editor.Lazy,
+		Provides:   s.editor.Provides,
 		CanAsk:     s.editor.canAsk,
 		AnswersAll: s.editor.Approvals != api.ApprovalsOwn,
 	}

@@ -50,6 +50,13 @@ var requests = map[string]method{
 	api.MethodGateAccept:  onProject((*host.Editor).Accept),
 	api.MethodGateAudit:   onProject((*host.Editor).Audit),
 
+	api.MethodFilesList:    onProject(withoutParams((*host.Editor).Files)),
+	api.MethodFilesImport:  onProject((*host.Editor).Import),
+	api.MethodFilesExport:  onProject(withoutParams((*host.Editor).Export)),
+	api.MethodFilesConnect: onProject((*host.Editor).Connect),
+	api.MethodDoctor:       onSession((*session).doctor),
+
+	protocol.MethodTextDocumentHover:       onSession((*session).hover),
 	protocol.MethodWorkspaceExecuteCommand: onSession((*session).executeCommand),
 	protocol.MethodTextDocumentCodeAction:  onSession((*session).codeActions),
 	protocol.MethodTextDocumentCompletion:  onSession((*session).complete),

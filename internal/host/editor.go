@@ -5,6 +5,7 @@ import (
 
 	"go.lsp.dev/uri"
 
+	"mcp-companion/internal/connect"
 	"mcp-companion/server/api"
 	"mcp-companion/workspace"
 )
@@ -32,6 +33,8 @@ type EditorOptions struct {
 	Lazy bool
 	// CanAsk says that it can put a question to its user: about its own calls and, with AnswersAll, about any agent's.
 	CanAsk, AnswersAll bool
+	// Provides is the id of the client to which it serves the companion itself.
+	Provides string
 }
 
 type editorLink struct {
@@ -44,6 +47,7 @@ type editorLink struct {
 // Editor is an editor's stream on one project. Its methods are those of the editor protocol.
 type Editor struct {
 	*view
+	clientFiles connect.Files
 }
 
 // OpenEditor joins the project of dir.
@@ -52,7 +56,7 @@ func (h *Host) OpenEditor(stream Stream, dir string, options EditorOptions, even
 	if err := h.openView(v, dir, options.Lazy); err != nil {
 		return nil, err
 	}
-	return &Editor{v}, nil
+	return &Editor{view: v}, nil
 }
 
 // Close leaves the project.

@@ -24,8 +24,10 @@ type Importer struct {
 	connect.Place
 	// Managed returns the refusal for a name that the workspace owns, or nil.
 	Managed func(name string) error
-	// Save is Registry.Import.
-	Save func([]registry.Entry) ([]*registry.Instance, error)
+	// Mask hides the secrets that the host knows, in what a server printed.
+	Mask func(text string) string
+	// Save stores all entries or none.
+	Save func([]registry.Entry) error
 	// Verify has an instance list its tools through the companion.
 	Verify func(ctx context.Context, name string) error
 	// Editing is set where one entry is moved in an editor.
@@ -37,7 +39,7 @@ type Editing struct {
 	Path string
 	// Line is that of the entry's key.
 	Line int
-	// Text returns the text as it is now, and Apply has the editor change it.
+	// Text returns the text as it is now, and Apply has the editor change it. Without Apply the file is saved.
 	Text  func() ([]byte, error)
 	Apply func([]idefile.TextEdit) error
 }
@@ -88,7 +90,7 @@ func (im Importer) Import(ctx context.Context, params api.ImportParams) (api.Imp
 	}
 	report.Problems = append(problemsOf(files), p.takeOverPermissions()...)
 	if !params.DryRun {
-		if _, err := im.Save(p.writes()); err != nil {
+		if err := im.Save(p.writes()); err != nil {
 			return report, err
 		}
 	}

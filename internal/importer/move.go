@@ -118,7 +118,7 @@ func (p *plan) verify(ctx context.Context) {
 		starts.Go(func() error {
 			if err := p.Verify(ctx, name); err != nil {
 				for _, c := range candidates {
-					c.Kept = "it has not listed its tools through the companion: " + err.Error()
+					c.Kept = "it has not listed its tools through the companion: " + p.Mask(err.Error())
 				}
 			}
 			return nil
@@ -144,7 +144,7 @@ func (p *plan) remove(candidates []*candidate) error {
 	switch {
 	case len(entries) == 0: // gone already, by way of a link to the same file
 		return nil
-	case p.Editing != nil:
+	case p.Editing != nil && p.Editing.Apply != nil:
 		return p.Editing.Apply(file.Remove(entries...).Edits())
 	}
 	return file.Remove(entries...).Save()

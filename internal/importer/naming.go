@@ -98,6 +98,9 @@ func (p *plan) adopt(c *candidate, holder *claim) bool {
 		p.claims[name], holder.Patch = holder, patchOf(holder.instance)
 	}
 	c.claim, c.Result, c.Reason = holder, api.ImportSame, "it is in the registry"
+	if c.Stored = holder.from == nil && !joins; c.Stored && !holder.instance.Enabled {
+		c.Instance.State = api.StateDisabled
+	}
 	if holder.from != nil {
 		c.Reason = "it is also in " + holder.from.file.Path
 	}

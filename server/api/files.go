@@ -68,6 +68,8 @@ type FileEntry struct {
 	Reads  []string `json:"reads,omitempty"`
 	Result string   `json:"result"`
 	Reason string   `json:"reason,omitempty"`
+	// Stored is set if the registry held this very server before the import.
+	Stored bool `json:"stored,omitempty"`
 	// Refused is set where the entry could be taken, but not without something from the user, or not here.
 	Refused bool `json:"refused,omitempty"`
 	// Notes say what the import changes, and what the user should look at.
@@ -206,7 +208,7 @@ type Checkup struct {
 
 // Finding is the result of one check.
 type Finding struct {
-	// Check is config, binding, engine, keychain, registry, host, rules, instance or clients.
+	// Check is config, binding, engine, keychain, registry, host, instance or clients.
 	Check    string `json:"check"`
 	Severity string `json:"severity"`
 	Message  string `json:"message"`

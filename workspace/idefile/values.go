@@ -37,7 +37,7 @@ func (r *reader) checkText(node *jsonc.Node, what, text string) bool {
 }
 
 func (r *reader) checkFound(node *jsonc.Node, what, text string, found []secret.Found) {
-	if placeholder.MatchString(text) {
+	if IsPlaceholder(text) {
 		if r.client != exported {
 			r.Notes = append(r.Notes, note(api.NotePlaceholder, api.SeverityWarning, node.Span(),
 				"%s holds a placeholder; put the real value there", what))
@@ -73,3 +73,6 @@ func isPath(value string) bool {
 	base := value[strings.LastIndexAny(value, `/\`)+1:]
 	return base != value && strings.Contains(base, ".") && strings.ContainsAny(value[:1], "/~.$") || strings.Contains(value, "/.ssh/")
 }
+
+// IsPlaceholder reports whether a value is what a server's docs put where the real one belongs.
+func IsPlaceholder(value string) bool { return placeholder.MatchString(value) }

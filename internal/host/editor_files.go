@@ -1,0 +1,85 @@
+package host
+
+import (
+	"context"
+	"fmt"
+
+	"mcp-companion/internal/connect"
+	"mcp-companion/internal/doctor"
+	"mcp-companion/internal/importer"
+	"mcp-companion/registry"
+	"mcp-companion/server/api"
+)
+
+// Importer returns the importer for the project, on the registry as it is now. It reads no client's file yet.
+func (e *Editor) Importer() importer.Importer {
+	h, p := e.host, e.current()
+	return importer.Importer{
+		Place: connect.Place{
+			Home: h.options.Home, Executable: h.options.Executable, Root: p.root, Env: e.stream.Env,
+			Provides: e.editor.options.Provides, Stored: p.stored.Snapshot, Files: &e.clientFiles,
+		},
+		Managed: e.Overlay().Managed,
+		Mask:    h.Mask,
+		Save: func(entries []registry.Entry) error {
+			_, err := h.registry.Import(entries)
+			e.current()
+			return err
+		},
+		Verify: func(ctx context.Context, name string) error {
+			_, err := e.Refresh(ctx, api.NameParams{Name: name})
+			return err
+		},
+	}
+}
+
+// Files lists the entries of the clients' files.
+func (e *Editor) Files(ctx context.Context) (api.FileList, error) {
+	return e.Importer().List(ctx), nil
+}
+
+// Import takes entries of the clients' files into the registry.
+func (e *Editor) Import(ctx context.Context, params api.ImportParams) (api.ImportReport, error) {
+	return e.ImportFrom(ctx, params, nil)
+}
+
+// ImportFrom is Import where one file may be open in the editor.
+func (e *Editor) ImportFrom(ctx context.Context, params api.ImportParams, editing *importer.Editing) (api.ImportReport, error) {
+	if fault := e.reread().stored.fault; fault != nil {
+		return api.ImportReport{}, fault
+	}
+	im := e.Importer()
+	im.Editing = editing
+	return im.Import(ctx, params)
+}
+
+// Export returns the registry as a client's file, masked.
+func (e *Editor) Export(context.Context) (api.Export, error) {
+	stored := e.current().stored
+	return importer.Export(stored.Snapshot, (*registry.Instance).Masked), stored.fault
+}
+
+// Connect writes the companion into a client's user config, or takes it out.
+func (e *Editor) Connect(_ context.Context, params api.ConnectParams) (api.Connection, error) {
+	return connect.Run(e.Importer().Place, params)
+}
+
+// Doctor checks the project and all that it depends on. progress may be called from several goroutines.
+func (e *Editor) Doctor(ctx context.Context, params api.DoctorParams, progress func(message string)) (api.Checkup, error) {
+	h := e.host
+	d := doctor.Doctor{Project: e, LogFile: h.options.LogFile, Connect: params.Connect, Progress: progress}
+	if params.Recover {
+		var err error
+		if d.Recovery, err = h.registry.Recover(); err != nil {
+			return api.Checkup{}, fmt.Errorf("the registry was not recovered: %w", err)
+		}
+	}
+	d.Health = h.registry.Check()
+	e.boundary()
+	d.Importer = e.Importer()
+	checkup, err := d.Run(ctx)
+	for i, finding := range checkup.Findings {
+		checkup.Findings[i].Message, checkup.Findings[i].Fix = h.Mask(finding.Message), h.Mask(finding.Fix)
+	}
+	return checkup, err
+}
