@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"mcp-companion/internal/daemon"
+	"mcp-companion/internal/pollio"
 	"mcp-companion/internal/relay/relayhttp"
 )
 
@@ -42,7 +44,7 @@ Tools are named INSTANCE__TOOL. With --only, one server is served under its own 
 			if isTerminal(a.stdin) {
 				a.warnf("Waiting for MCP messages on stdin. Give this command to an agent; `mcp-companion tools` shows what it gets.")
 			}
-			return daemon.Forwarder{Dial: dial, Input: a.stdin, Output: a.stdout, Stderr: a.stderr}.Run(ctx)
+			return forwardStdio(ctx, dial)
 		},
 	}
 	cmd.Flags().StringVar(&mode.Only, "only", "", "serve only the instance `NAME`, under its own tool names")
@@ -50,6 +52,14 @@ Tools are named INSTANCE__TOOL. With --only, one server is served under its own 
 	cmd.Flags().StringVar(&address, "http", "", "serve HTTP on the loopback address `ADDR`, not stdio")
 	_ = cmd.RegisterFlagCompletionFunc("only", a.completeFlag(servedNames))
 	return cmd
+}
+
+func forwardStdio(ctx context.Context, dial func(context.Context) (daemon.Conn, error)) error {
+	input, restoreInput := pollio.Adopt(os.Stdin)
+	defer restoreInput()
+	output, restoreOutput := pollio.Adopt(os.Stdout)
+	defer restoreOutput()
+	return daemon.Forwarder{Dial: dial, Input: input, Output: output, Stderr: os.Stderr}.Run(ctx)
 }
 
 func (a *app) serveHTTP(ctx context.Context, address string, dial func(context.Context) (daemon.Conn, error)) error {

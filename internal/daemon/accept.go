@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,7 +39,7 @@ func (h *host) receive(socket *net.UnixConn) {
 		h.Log.Warn("refused a client", "error", err)
 		return
 	}
-	conn := &hostConn{socket: socket, reader: bufio.NewReader(socket)}
+	conn := &hostConn{wire: newWire(socket)}
 	hello, ok := h.awaitGreeting(conn)
 	if !ok {
 		return

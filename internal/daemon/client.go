@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -118,7 +117,7 @@ func join(ctx context.Context, run folder, slot string, hello greeting) (*client
 
 func greet(ctx context.Context, socket *net.UnixConn, hello greeting) (*clientConn, welcome, error) {
 	keep := context.AfterFunc(ctx, func() { _ = socket.SetDeadline(time.Unix(1, 0)) })
-	conn := &clientConn{socket: socket, reader: bufio.NewReader(socket)}
+	conn := &clientConn{wire: newWire(socket)}
 	var answer welcome
 	err := json.NewEncoder(socket).Encode(hello)
 	if err == nil {

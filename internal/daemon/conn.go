@@ -9,6 +9,8 @@ import (
 	"net"
 	"sync/atomic"
 	"time"
+
+	"mcp-companion/internal/pollio"
 )
 
 // How a stream can end, other than by io.EOF or the handler's error.
@@ -33,11 +35,22 @@ type farewell struct {
 
 const farewellMark = 0
 
-// clientConn takes the farewell off a socket.
-type clientConn struct {
+// wire is a socket with the ways to read and to write it.
+type wire struct {
 	socket *net.UnixConn
 	reader *bufio.Reader
-	end    error
+	writer io.Writer
+}
+
+func newWire(socket *net.UnixConn) wire {
+	direct := pollio.Direct(socket)
+	return wire{socket, bufio.NewReader(direct), direct}
+}
+
+// clientConn takes the farewell off a socket.
+type clientConn struct {
+	wire
+	end error
 }
 
 func (c *clientConn) Read(p []byte) (int, error) {
@@ -70,14 +83,13 @@ func readFarewell(source io.Reader) error {
 	return io.EOF
 }
 
-func (c *clientConn) Write(p []byte) (int, error) { return c.socket.Write(p) }
+func (c *clientConn) Write(p []byte) (int, error) { return c.writer.Write(p) }
 func (c *clientConn) CloseWrite() error           { return c.socket.CloseWrite() }
 func (c *clientConn) Close() error                { return c.socket.Close() }
 
 // hostConn is a handler's end of a socket. Closing it leaves the socket open for the farewell.
 type hostConn struct {
-	socket *net.UnixConn
-	reader *bufio.Reader
+	wire
 	closed atomic.Bool
 }
 
@@ -93,7 +105,7 @@ func (c *hostConn) Write(p []byte) (int, error) {
 	if c.closed.Load() {
 		return 0, net.ErrClosed
 	}
-	return c.socket.Write(p)
+	return c.writer.Write(p)
 }
 
 func (c *hostConn) Close() error {
@@ -107,7 +119,7 @@ func (c *hostConn) sayFarewell(last farewell) {
 	c.closed.Store(true)
 	encoded, _ := json.Marshal(last)
 	_ = c.socket.SetWriteDeadline(time.Now().Add(time.Second))
-	_, _ = c.socket.Write(append([]byte{farewellMark}, encoded...))
+	_, _ = c.writer.Write(append([]byte{farewellMark}, encoded...))
 }
 
 // maxGreeting is above what any system allows a process's environment to take.

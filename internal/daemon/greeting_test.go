@@ -89,7 +89,7 @@ func FuzzFarewell(f *testing.F) {
 	f.Add([]byte("payload\x00{\"error\":\"e\"}"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		read := func(source io.Reader) (string, string) {
-			conn := &clientConn{reader: bufio.NewReader(source)}
+			conn := &clientConn{wire: wire{reader: bufio.NewReader(source)}}
 			payload, _ := io.ReadAll(conn)
 			return string(payload), conn.end.Error()
 		}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"mcp-companion/internal/environ"
+	"mcp-companion/internal/pollio"
 )
 
 // defaultGrace is the time between the steps of Stop.
@@ -81,13 +82,13 @@ func Start(spec Spec) (*Process, error) {
 		return nil, startError(spec.Path, err)
 	}
 
-	stdout := &output{file: ours.stdout}
+	stdout := newOutput(ours.stdout)
 	p := &Process{
-		Stdin: ours.stdin, Stdout: stdout,
+		Stdin: input{pollio.Direct(ours.stdin), ours.stdin}, Stdout: stdout,
 		cmd: cmd, group: group, stdout: stdout, grace: spec.Grace,
 		done: make(chan struct{}), gone: make(chan struct{}),
 	}
-	go p.supervise(&output{file: ours.stderr}, spec.Stderr)
+	go p.supervise(newOutput(ours.stderr), spec.Stderr)
 	return p, nil
 }
 

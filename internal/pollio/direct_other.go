@@ -1,0 +1,14 @@
+//go:build !linux
+
+package pollio
+
+import (
+	"io"
+	"os"
+)
+
+// Direct returns source, since only Linux keeps its system call numbers stable.
+func Direct(source Pollable) io.ReadWriter { return source }
+
+// Adopt returns the inherited stream as it is.
+func Adopt(inherited *os.File) (stream io.ReadWriter, restore func()) { return inherited, func() {} }
