@@ -83,6 +83,16 @@ func TestIsName(t *testing.T) {
 	}
 }
 
+func TestIsReference(t *testing.T) {
+	for text, want := range map[string]bool{
+		"${userHome}": true, "${env:A:-${env:B}/x}": true, "${env:A}${env:B}": false, "x${env:A}": false, "${p@ss!word}": false,
+	} {
+		if IsReference(text) != want {
+			t.Errorf("IsReference(%q) is %v", text, !want)
+		}
+	}
+}
+
 func FuzzInText(f *testing.F) {
 	for text := range inText {
 		f.Add(text)

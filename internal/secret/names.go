@@ -51,16 +51,20 @@ func splitWords(name string) []string {
 	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
+// referencePattern allows for a default, which may hold references itself.
+var referencePattern = pattern(`^\$\{[A-Za-z_][\w.]*(?::(?:\$\{[^{}]*\}|[^{}])*)?\}$`)
+
 // IsReference reports whether text is one ${…} reference and nothing else.
 func IsReference(text string) bool {
-	return strings.HasPrefix(text, "${") && strings.IndexByte(text, '}') == len(text)-1
+	return strings.HasPrefix(text, "${") && referencePattern().MatchString(text)
 }
 
 // schemeLength returns the length of a leading "Bearer " or its like, or 0.
 func schemeLength(text string) int {
-	scheme, rest, _ := strings.Cut(text, " ")
-	if rest != "" && slices.Contains([]string{"bearer", "basic", "token", "apikey"}, strings.ToLower(scheme)) {
-		return len(text) - len(strings.TrimLeft(rest, " "))
+	for _, scheme := range []string{"bearer ", "basic ", "token ", "apikey "} {
+		if len(text) > len(scheme) && strings.EqualFold(text[:len(scheme)], scheme) {
+			return len(text) - len(strings.TrimLeft(text[len(scheme):], " "))
+		}
 	}
 	return 0
 }
