@@ -1,0 +1,159 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/proc"
+)
+
+// pipeLink is stdio.
+type pipeLink struct {
+	to   io.Writer
+	from *bufio.Reader
+	line []byte
+}
+
+func newPipeLink(process *proc.Process) *pipeLink {
+	return &pipeLink{to: process.Stdin, from: bufio.NewReaderSize(process.Stdout, 64<<10)}
+}
+
+func (l *pipeLink) send(message []byte) error {
+	_, err := l.to.Write(append(message, '\n'))
+	return err
+}
+
+func (l *pipeLink) notify(message []byte) error { return l.send(message) }
+
+func (l *pipeLink) receive() ([]byte, error) {
+	for l.line = l.line[:0]; ; {
+		part, err := l.from.ReadSlice('\n')
+		if l.line = append(l.line, part...); !errors.Is(err, bufio.ErrBufferFull) {
+			return l.line, err
+		}
+	}
+}
+
+// httpLink is streamable HTTP or the older SSE, on connections that are kept open.
+type httpLink struct {
+	ctx     context.Context
+	client  *http.Client
+	postURL string
+	session atomic.Pointer[string]
+	arrived chan arrival
+}
+
+type arrival struct {
+	message []byte
+	err     error
+}
+
+func (l *lab) newHTTPLink(origin, path string, olderSSE bool) (*httpLink, error) {
+	ctx, cancel := context.WithCancel(l.ctx)
+	l.onClear(cancel)
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 2 * inFlight, DisableCompression: true}}
+	link := &httpLink{ctx: ctx, client: client, postURL: origin + path, arrived: make(chan arrival, inFlight)}
+	if !olderSSE {
+		return link, nil
+	}
+	response, err := link.do(http.MethodGet, nil) //nolint:bodyclose // it ends with the context
+	if err != nil {
+		return nil, err
+	}
+	events := mcpwire.NewEventReader(response.Body)
+	endpoint, err := events.Read()
+	if err != nil {
+		return nil, err
+	}
+	link.postURL = origin + string(endpoint.Data)
+	go func() { link.deliver(arrival{err: cmp.Or(link.readEvents(events), io.EOF)}) }()
+	return link, nil
+}
+
+func (l *httpLink) do(method string, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(l.ctx, method, l.postURL, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Accept", "application/json, text/event-stream")
+	if session := l.session.Load(); session != nil {
+		request.Header.Set(mcpwire.HeaderSessionID, *session)
+		request.Header.Set(mcpwire.HeaderProtocolVersion, revision)
+	}
+	response, err := l.client.Do(request)
+	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
+		response.Body.Close()
+		return nil, fmt.Errorf("HTTP %s", response.Status)
+	}
+	return response, err
+}
+
+func (l *httpLink) post(message []byte) error {
+	response, err := l.do(http.MethodPost, message)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if session := response.Header.Get(mcpwire.HeaderSessionID); session != "" {
+		l.session.Store(&session)
+	}
+	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+		return l.readEvents(mcpwire.NewEventReader(response.Body))
+	}
+	body, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode == http.StatusOK {
+		l.deliver(arrival{message: body})
+	}
+	return err
+}
+
+func (l *httpLink) readEvents(events *mcpwire.EventReader) error {
+	for {
+		event, err := events.Read()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		l.deliver(arrival{message: event.Data})
+	}
+}
+
+func (l *httpLink) deliver(a arrival) {
+	select {
+	case l.arrived <- a:
+	case <-l.ctx.Done():
+	}
+}
+
+func (l *httpLink) send(message []byte) error {
+	message = bytes.Clone(message)
+	go func() {
+		if err := l.post(message); err != nil {
+			l.deliver(arrival{err: err})
+		}
+	}()
+	return nil
+}
+
+func (l *httpLink) notify(message []byte) error { return l.post(message) }
+
+func (l *httpLink) receive() ([]byte, error) {
+	select {
+	case a := <-l.arrived:
+		return a.message, a.err
+	case <-l.ctx.Done():
+		return nil, l.ctx.Err()
+	}
+}
