@@ -48,8 +48,9 @@ Started by an editor with no command, it speaks the editor protocol (LSP) on std
 	addGroup(root, "Workspace", workspaceCommands(a)...)
 	addGroup(root, "Instances", instanceCommands(a)...)
 	addGroup(root, "Tools and the gate", gateCommands(a)...)
+	addGroup(root, "Other clients", fileCommands(a)...)
 	addGroup(root, "Serving", serveCommands(a)...)
-	addGroup(root, "Upkeep", logsCommand(a), versionCommand(a))
+	addGroup(root, "Upkeep", doctorCommand(a), logsCommand(a), versionCommand(a))
 	root.SetHelpCommandGroupID("Upkeep")
 	root.SetCompletionCommandGroupID("Upkeep")
 	return root

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"mcp-companion/internal/config"
+	"mcp-companion/internal/environ"
+	"mcp-companion/internal/importer"
+	"mcp-companion/registry"
+	"mcp-companion/server/api"
+)
+
+func exportCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "export",
+		Short: "Print the registry as mcpServers JSON, masked",
+		Long: `Print every instance as mcpServers JSON, with a mask in the place of each secret.
+
+On this machine the result imports again without loss. On another, import lists the secrets to enter.`,
+		Example: "  mcp-companion export > servers.json",
+		Args:    operands,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			raw, err := fetch[json.RawMessage](cmd.Context(), a, api.MethodFilesExport, api.Scope{})
+			if err != nil {
+				return err
+			}
+			return a.printJSON(raw)
+		},
+	}
+}
+
+func ejectCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "eject FILE",
+		Short: "Write every instance, with its real secrets, to a new file",
+		Long: `Write every instance as mcpServers JSON, with its secrets in plain text, to a new file that only you can read.
+This is the way out. It works only on a terminal, asks first, and leaves the registry as it is.`,
+		Args: operands,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			path := a.absolute(args[0])
+			if !a.interactive() {
+				return errors.New("eject reveals secrets, so it needs a person at a terminal; `mcp-companion export` gives the masked form")
+			}
+			if _, err := os.Lstat(path); err == nil {
+				return errExists(path)
+			}
+			stored, err := openRegistry()
+			if err != nil {
+				return err
+			}
+			for _, instance := range stored.Instances() {
+				if err := instance.Err(); errors.Is(err, registry.ErrKeyUnavailable) {
+					return err
+				} else if err != nil {
+					a.warnf("%s: %v", instance.Name, err)
+				}
+			}
+			count := counted(len(stored.Instances()), "instance")
+			if !a.confirm(cmd.Context(), fmt.Sprintf("Write %s to %s, with their secrets in plain text?", count, path)) {
+				return errors.New("nothing was written")
+			}
+			if err := writeNew(path, importer.Export(stored, (*registry.Instance).Reveal)); err != nil {
+				return err
+			}
+			a.warnf("Wrote %s to %s. Keep it out of git, and delete it when you are done.", count, path)
+			return nil
+		},
+	}
+}
+
+// openRegistry goes round the host, since no message of the protocol may carry a secret out.
+func openRegistry() (*registry.Snapshot, error) {
+	env := environ.New(os.Environ())
+	home, err := config.Home(env)
+	if err != nil {
+		return nil, err
+	}
+	opened := registry.New(home)
+	opened.Adopt(env)
+	return opened.Load()
+}
+
+func errExists(path string) error {
+	return fmt.Errorf("%s exists, and eject overwrites nothing; name a new file", path)
+}
+
+func writeNew(path string, export api.Export) error {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(export); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return errExists(path)
+	} else if err != nil {
+		return err
+	}
+	_, err = file.Write(text.Bytes())
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		_ = os.Remove(path)
+	}
+	return err
+}
