@@ -11,7 +11,7 @@ import (
 )
 
 // This sits out the real limit. The datamate package tests the same with a short one.
-func TestDatamateABodyThatStallsAfterItsHeaders(t *testing.T) {
+func TestStressDatamateABodyThatStallsAfterItsHeaders(t *testing.T) {
 	w := datamateSignedIn(t)
 	defer w.stallAnswers()()
 	listing := testkit.Start(t, w.Command("workspaces"))
