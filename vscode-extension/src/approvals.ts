@@ -27,7 +27,7 @@ export interface Approval {
 
 /**
  * The calls that wait for an answer. VS Code hides a notification after a few seconds and cannot withdraw one, so each
- * also stays in the status bar and in the Approvals view for just as long as it can be answered. A modal dialog is no
+ * also stays in the status bar and in the Activity view for just as long as it can be answered. A modal dialog is no
  * option: it would take the next Enter that the user types as consent.
  */
 export class Approvals implements vscode.Disposable {
@@ -58,7 +58,7 @@ export class Approvals implements vscode.Disposable {
     const settled = new Promise<string | undefined>((resolve) => (settle = resolve));
     const approval: Approval = {
       id,
-      message: question.message,
+      message: question.message.replace(/"mcp-companion pending \d+"(?= shows all\.$)/, 'Review'),
       answers: (question.actions ?? []).map(({ title }) => title),
       settled,
       answer: (title) => {

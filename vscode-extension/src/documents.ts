@@ -51,7 +51,7 @@ export class Documents implements vscode.Disposable {
     return (this.questions.get(query)?.answers ?? []).map(
       (answer) =>
         new vscode.CodeLens(new vscode.Range(0, 0, 0, 0), {
-          title: label(answer),
+          title: `$(${['Deny', 'Cancel'].includes(answer) ? 'close' : 'check'}) ${label(answer)}`,
           command: ANSWER_COMMAND,
           arguments: [query, answer],
         }),

@@ -4,6 +4,7 @@ export interface Remedy {
   title: string;
   icon: string;
   command: string;
+  detail?: string;
 }
 
 const INSTALL = { title: 'Install', icon: 'cloud-download', command: 'mcpCompanion.installEngine' };
@@ -19,7 +20,7 @@ export function remedies({ outcome, engine }: Status): Remedy[] {
       return [TRUST, BINDING];
     case 'engine-missing':
     case 'engine-too-old':
-      return engine?.install ? [INSTALL, RETRY] : [RETRY, BINDING];
+      return engine?.install ? [{ ...INSTALL, detail: engine.install }, RETRY] : [RETRY, BINDING];
     case 'connect-failed':
       return [RETRY, engine ? LOG : BINDING];
     default:

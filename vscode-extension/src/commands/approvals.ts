@@ -1,3 +1,4 @@
+import * as vscode from 'vscode';
 import { ANSWERS, type Approval } from '../approvals';
 import { joined, plain } from '../text';
 import { mention, pick } from '../ui';
@@ -35,11 +36,13 @@ export function approvalCommands({ approvals, documents }: Services): Commands {
       const heading = call
         ? joined(
             ' ',
-            `${call.client} calls ${call.instance} › ${call.tool}`,
+            `${call.client} wants to call ${call.tool} on ${call.instance}`,
             call.workspace && `in workspace ${call.workspace}`,
           )
         : message;
       const text = `# ${plain(heading)}\n\n${call?.arguments ?? ''}\n`;
+      // The notification would cover the text. Hidden, it can still be answered.
+      await vscode.commands.executeCommand('notifications.hideToasts');
       const answer = await documents.ask(`Call #${approval.id}`, text, answers, settled);
       if (answer) approval.answer(answer);
     },

@@ -83,11 +83,11 @@ function menu({ status }: Project): Choice<string>[] {
     ? [entry('Switch Workspace…', 'arrow-swap', 'link'), entry('Unlink', 'debug-disconnect', 'unlink')]
     : [entry('Link a Workspace…', 'link', 'link')];
   return [
-    ...remedies(status).map(({ title, icon, command }) => ({
+    ...remedies(status).map(({ title, icon, command, detail }) => ({
       label: title,
       icon,
       value: command,
-      description: command === 'mcpCompanion.installEngine' ? status.engine?.install : undefined,
+      description: detail,
     })),
     ...(status.outcome === 'disabled' ? [] : linking),
     { ...entry('Show Servers and Tools', 'list-tree', 'servers.focus'), section: '' },

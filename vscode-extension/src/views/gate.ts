@@ -1,4 +1,4 @@
-// The rows of the Approvals, Grants and Activity views.
+// The rows of the Grants and Activity views.
 import type { AuditEntry, Grant } from '../api';
 import type { Approval } from '../approvals';
 import type { Project } from '../project';
@@ -10,7 +10,7 @@ export function approvalRows(approvals: Approval[]): Row[] {
   return approvals.map((approval) => ({
     key: String(approval.id),
     label: approval.call ? `${approval.call.instance} › ${approval.call.tool}` : approval.message,
-    description: approval.call?.client,
+    description: joined(' · ', 'waiting', approval.call?.client),
     tooltip: approval.message,
     icon: 'shield',
     color: 'warning',
@@ -71,7 +71,7 @@ function activityRow(entry: AuditEntry): Row {
       ' · ',
       entry.result !== 'ok' && entry.result,
       entry.client,
-      today ? time.toLocaleTimeString() : time.toLocaleDateString(),
+      today ? time.toLocaleTimeString([], { timeStyle: 'short' }) : time.toLocaleDateString(),
     ),
     tooltip: joined(
       '\n',

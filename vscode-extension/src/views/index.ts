@@ -10,12 +10,12 @@ import { showTree } from './tree';
 
 export function showViews(companion: Companion, projects: Projects, approvals: Approvals): vscode.Disposable {
   const activity = new Activity(companion);
-  const approvalsView = showTree('mcpCompanion.approvals', approvals.onChange, () => approvalRows(approvals.waiting));
-  const serversView = showTree('mcpCompanion.servers', projects.onChange, () => serverRows(projects.all));
-  const grantsView = showTree('mcpCompanion.grants', projects.onChange, () => grantRows(projects.all));
-  const activityView = showTree('mcpCompanion.activity', activity.onChange, () =>
-    activityRows(projects.all, activity.entries),
-  );
+  const serversView = showTree('mcpCompanion.servers', [projects.onChange], () => serverRows(projects.all));
+  const grantsView = showTree('mcpCompanion.grants', [projects.onChange], () => grantRows(projects.all));
+  const activityView = showTree('mcpCompanion.activity', [activity.onChange, approvals.onChange], () => [
+    ...approvalRows(approvals.waiting),
+    ...activityRows(projects.all, activity.entries),
+  ]);
 
   const followActivity = () => {
     const wanted = activityView.visible && companion.phase === 'running';
@@ -29,12 +29,11 @@ export function showViews(companion: Companion, projects: Projects, approvals: A
   });
   approvals.onChange(() => {
     const value = approvals.waiting.length;
-    // The badge sits on the view that is always there.
-    serversView.badge = { value, tooltip: `${count(value, 'call')} waiting` };
+    activityView.badge = { value, tooltip: `${count(value, 'call')} waiting` };
     setContext('waiting', value > 0);
   });
 
-  return vscode.Disposable.from(approvalsView, serversView, grantsView, activityView);
+  return vscode.Disposable.from(serversView, grantsView, activityView);
 }
 
 function setContext(key: string, value: string | boolean): void {

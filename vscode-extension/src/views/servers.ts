@@ -7,9 +7,9 @@ import { fileRows } from './files';
 import { type Look, perProject, type Row } from './row';
 
 const STATES: Record<State, Look & { words: string }> = {
-  idle: { words: 'starts on use', icon: 'circle-large-outline' },
+  idle: { words: 'starts on use', icon: 'circle-outline' },
   starting: { words: 'starting', icon: 'loading~spin' },
-  running: { words: 'running', icon: 'circle-large-filled', color: 'good' },
+  running: { words: 'running', icon: 'circle-filled', color: 'good' },
   failed: { words: 'failed', icon: 'error', color: 'bad' },
   'needs-login': { words: 'needs login', icon: 'account', color: 'warning' },
   disabled: { words: 'disabled', icon: 'circle-slash', color: 'faint' },
@@ -29,13 +29,12 @@ export function serverRows(projects: Project[]): Row[] {
   return perProject(projects, (project) => {
     const engines = project.instances.filter(({ source }) => source === 'overlay');
     const own = project.instances.filter(({ source }) => source === 'registry');
+    const add = { key: 'add', label: 'Add an instance…', icon: 'add', command: 'mcpCompanion.add', project };
     return [
       workspaceRow(project),
       ...(project.status.problems ?? []).map(problemRow),
-      ...[...engines, ...own].map((instance) => instanceRow(project, instance)),
-      ...(own.length > 0
-        ? []
-        : [{ key: 'add', label: 'Add an instance…', icon: 'add', command: 'mcpCompanion.add', project }]),
+      ...engines.map((engine) => engineRow(project, engine)),
+      ...(own.length > 0 ? own.map((instance) => instanceRow(project, instance)) : [add]),
       ...fileRows(project),
     ];
   });
@@ -59,7 +58,17 @@ function workspaceRow(project: Project): Row {
     label: name,
     description: joined(' · ', id && (id === name ? 'workspace' : `workspace ${id}`), words),
     color: refusal && 'warning',
-    tags: ['workspace', ...remedies(status).map(({ command }) => command.replace('mcpCompanion.', ''))],
+    tags: ['workspace'],
+    expanded: true,
+    children: remedies(status).map(({ title, icon, command, detail }) => ({
+      key: command,
+      label: title,
+      description: detail,
+      tooltip: detail,
+      icon,
+      command,
+      project,
+    })),
   };
 }
 
@@ -67,59 +76,72 @@ function problemRow(problem: string): Row {
   return { key: 'problem', label: problem, icon: 'warning', color: 'warning' };
 }
 
-function instanceRow(project: Project, instance: Instance): Row {
-  const { words, ...look } = STATES[instance.state ?? 'idle'];
-  const engine = instance.source === 'overlay';
-  const tools = toolsOf(project, instance);
-  const changed = tools.filter((tool) => tool.changed).length;
-  const summary =
-    (engine && project.status.outcome === 'attached' && declaredSummary(project.status)) ||
-    (tools.length > 0 && count(tools.length, 'tool'));
-  const kind = engine
-    ? joined(' ', 'engine', project.status.engine?.version)
-    : instance.alias && `as ${instance.alias}`;
-  const state = engine && project.status.outcome !== 'attached' ? OUTCOMES[project.status.outcome].words : words;
-  const target = { project, instance };
+function engineRow(project: Project, engine: Instance): Row {
+  const { status } = project;
+  const attached = status.outcome === 'attached';
+  const row = instanceRow(project, engine);
+  const tools = toolRows(project, engine);
+  const summary = attached ? (declaredSummary(status) ?? count(tools.length, 'tool')) : 'not connected';
   return {
-    ...look,
-    ...target,
-    key: `${instance.source}:${instance.name}`,
-    label: instance.name,
-    description: joined(
-      ' · ',
-      kind,
-      !(engine && instance.state === 'running') && state,
-      summary,
-      changed > 0 && `${changed} changed`,
-    ),
-    tooltip: joined('\n', instance.description, launchLine(instance), instance.detail) || instance.name,
-    tags: [
-      engine ? 'engine' : 'instance',
-      instance.state,
-      isServed(instance) && 'served',
-      instance.transport !== 'stdio' && 'remote',
-      changed > 0 && 'changed',
-    ],
-    expanded: engine,
-    children: [
-      ...hintRows(instance, engine, tools).map((row) => ({ ...row, ...target })),
-      ...tools.map((tool) => toolRow(project, instance, tool)),
-      ...(engine ? missingRows(project) : []),
-    ],
+    ...row,
+    key: 'engine',
+    description: joined(' · ', 'engine', summary, changedSummary(project, engine)),
+    tooltip: joined('\n', joined(' ', engine.name, status.engine?.version), launchLine(engine)),
+    tags: ['engine', 'served', changedSummary(project, engine) && 'changed'],
+    expanded: true,
+    children: [...tools, ...missingRows(project)],
   };
 }
 
+function instanceRow(project: Project, instance: Instance): Row {
+  const { words, ...look } = STATES[instance.state ?? 'idle'];
+  const tools = toolRows(project, instance);
+  const changed = changedSummary(project, instance);
+  const hints = hintRows(instance, tools.length).map((row) => ({ ...row, project, instance }));
+  return {
+    ...look,
+    key: `instance:${instance.name}`,
+    label: instance.name,
+    description: joined(
+      ' · ',
+      instance.alias && `as ${instance.alias}`,
+      words,
+      tools.length > 0 && count(tools.length, 'tool'),
+      changed,
+    ),
+    tooltip: joined('\n', instance.description, launchLine(instance), instance.detail),
+    tags: [
+      'instance',
+      instance.state,
+      isServed(instance) && 'served',
+      instance.transport !== 'stdio' && 'remote',
+      changed && 'changed',
+    ],
+    children: [...hints, ...tools],
+    project,
+    instance,
+  };
+}
+
+function changedSummary(project: Project, instance: Instance): string | false {
+  const changed = toolsOf(project, instance).filter((tool) => tool.changed).length;
+  return changed > 0 && `${changed} changed`;
+}
+
 /** What to do about an instance that shows no tools, or is in trouble. */
-function hintRows(instance: Instance, engine: boolean, tools: Tool[]): Row[] {
+function hintRows(instance: Instance, tools: number): Row[] {
   const hint = (label: string, icon: string, command: string) => [
     { key: 'hint', label, icon, command: `mcpCompanion.${command}` },
   ];
-  if (engine) return [];
   if (instance.missingSecrets?.length) return hint(`Enter again: ${instance.missingSecrets.join(', ')}`, 'key', 'edit');
   if (instance.state === 'needs-login') return hint('Log in…', 'sign-in', 'login');
   if (instance.state === 'failed') return hint(instance.detail ?? 'Show the log', 'output', 'showInstanceLog');
-  if (instance.state === 'idle' && tools.length === 0) return hint('List its tools', 'refresh', 'refreshInstance');
+  if (instance.state === 'idle' && tools === 0) return hint('List its tools', 'refresh', 'refreshInstance');
   return [];
+}
+
+function toolRows(project: Project, instance: Instance): Row[] {
+  return toolsOf(project, instance).map((tool) => toolRow(project, instance, tool));
 }
 
 function toolRow(project: Project, instance: Instance, tool: Tool): Row {
@@ -142,7 +164,7 @@ function missingRows({ status }: Project): Row[] {
     key: `missing:${name}`,
     label: name,
     description: joined(' · ', 'declared, not delivered', status.tools?.reasons?.[name]),
-    icon: 'circle-large-outline',
+    icon: 'dash',
     color: 'faint',
   }));
 }

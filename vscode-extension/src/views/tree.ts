@@ -3,10 +3,10 @@ import { joined, plain, shorten, visible } from '../text';
 import { COLORS, type Row } from './row';
 
 /** Shows rows in the view of that id, and asks for them again at each change. */
-export function showTree(id: string, changed: vscode.Event<void>, rows: () => Row[]): vscode.TreeView<Row> {
+export function showTree(id: string, changes: vscode.Event<void>[], rows: () => Row[]): vscode.TreeView<Row> {
   const refresh = new vscode.EventEmitter<undefined>();
   let shown = '';
-  changed(() => {
+  const update = () => {
     // A refresh closes hovers and loses clicks, so there is none unless something differs.
     const next = JSON.stringify(rows(), (key, value: unknown) =>
       key === 'project' || key === 'toolsCache' ? undefined : value,
@@ -14,7 +14,8 @@ export function showTree(id: string, changed: vscode.Event<void>, rows: () => Ro
     if (next === shown) return;
     shown = next;
     refresh.fire(undefined);
-  });
+  };
+  for (const changed of changes) changed(update);
   return vscode.window.createTreeView<Row>(id, {
     treeDataProvider: {
       onDidChangeTreeData: refresh.event,
@@ -39,7 +40,8 @@ function getTreeItem(row: Row): vscode.TreeItem {
   const label = plain(shorten(row.label, 200));
   const description = plain(shorten(row.description ?? '', 200));
   const item = new vscode.TreeItem(label, row.children?.length ? (row.expanded ? Expanded : Collapsed) : None);
-  item.id = row.key;
+  // A row that gains children counts as new, or VS Code would keep it closed.
+  item.id = `${row.key}/${item.collapsibleState ?? None}`;
   item.description = description;
   // A string, unlike a MarkdownString, is never rendered.
   item.tooltip = visible(shorten(row.tooltip ?? row.label, 1500));

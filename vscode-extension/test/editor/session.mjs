@@ -44,6 +44,8 @@ export class Session {
   async start() {
     const { machine } = this;
     machine.write('data/User/settings.json', SETTINGS);
+    // VS Code takes its PATH from a login shell.
+    machine.write('.profile', 'PATH=~/bin:$PATH\n');
     cpSync(path.join(import.meta.dirname, 'driver'), machine.path('extensions/test.driver-1.0.0'), { recursive: true });
     const [command, ...args] = [
       ...programs['code-server'],

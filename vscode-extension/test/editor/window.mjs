@@ -103,7 +103,7 @@ export class Window {
   }
 
   lens(title) {
-    return this.page.locator('.codelens-decoration a').getByText(title, { exact: true });
+    return this.page.locator('.codelens-decoration a', { hasText: new RegExp(`^\\s*${title}$`) });
   }
 
   row(name) {

@@ -71,7 +71,7 @@ test('the view sets declared against delivered, and gives a shadowed instance no
     rows.flatMap((row) => [`${indent}${row.label}: ${row.description}`, ...lines(row.children ?? [], '  ')]);
   assert.deepEqual(lines(serverRows([project('a')])), [
     'Analytics: workspace 42 · attached',
-    'db: engine 1.2.0 · 1 of 2 declared tools',
+    'db: engine · 1 of 2 declared tools',
     '  query: allow',
     '  export: declared, not delivered · spawn-failed',
     'db: shadowed',

@@ -22,7 +22,7 @@ export const approvals = {
     await window.toast('terminal-agent').waitFor();
     await window.statusBar('1 call waiting').waitFor();
     await window.screenshot('approval');
-    await window.act(/^notes › delete_note, terminal-agent/, 'Deny');
+    await window.act(/^notes › delete_note, waiting · terminal-agent/, 'Deny');
     assert.equal((await denied).isError, true);
     assert.match(await notes(machine), /plan/);
 

@@ -1,13 +1,11 @@
 import assert from 'node:assert/strict';
-import { mkdirSync } from 'node:fs';
 import { tool } from '../machine.mjs';
 import { eventually } from '../window.mjs';
 
-const INSTALL = 'cp ~/downloads/warehouse-mcp ~/bin/';
+const INSTALL = 'mkdir ~/bin && cp ~/downloads/warehouse-mcp ~/bin';
 
 export const engines = {
   async 'a missing engine shows its install command, and attaches once installed'(window, machine) {
-    mkdirSync(machine.path('bin'));
     machine.server('downloads/warehouse-mcp', [
       tool('list_tables', 'List the tables.', true),
       tool('run_query', 'Run a read-only query.', true),
