@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/fsnotify/fsnotify"
 )
@@ -44,6 +45,8 @@ func openEvents(wake chan<- struct{}) (*events, error) {
 }
 
 func (e *events) read() {
+	const rest = 5 * time.Millisecond
+	var last fsnotify.Event
 	for {
 		select {
 		case event, open := <-e.system.Events:
@@ -51,8 +54,15 @@ func (e *events) read() {
 				return
 			}
 			e.mu.Lock()
-			e.touch(e.pathsOf[filepath.Clean(event.Name)])
+			paths := e.pathsOf[filepath.Clean(event.Name)]
+			e.touch(paths)
 			e.mu.Unlock()
+			// A log beside a watched file, such as the audit log, would wake this process at every line. inotify
+			// merges equal events that wait to be read, so a short rest turns all those lines into one event.
+			if event == last && len(paths) == 0 && runtime.GOOS == "linux" {
+				time.Sleep(rest)
+			}
+			last = event
 		case _, open := <-e.system.Errors:
 			if !open {
 				return

@@ -206,3 +206,36 @@ func BenchmarkSaveToSignal(b *testing.B) {
 		<-s.C
 	}
 }
+
+func TestAFileThatIsBeingAppendedToHidesNoChangeBesideIt(t *testing.T) {
+	dir, s := t.TempDir(), onEvents(t).Subscribe()
+	path, appendLine := filepath.Join(dir, "file"), logIn(t, dir)
+	s.Set([]string{path})
+	for _, text := range []string{"1", "2", "3"} {
+		for range 2000 {
+			appendLine()
+		}
+		write(t, path, text)
+		appendLine()
+		sees(t, s, path, text)
+	}
+}
+
+func logIn(t testing.TB, dir string) (appendLine func()) {
+	log, err := os.Create(filepath.Join(dir, "log"))
+	must(t, err)
+	t.Cleanup(func() { _ = log.Close() })
+	return func() {
+		_, err := log.WriteString("line\n")
+		must(t, err)
+	}
+}
+
+func BenchmarkAppendBesideAWatchedFile(b *testing.B) {
+	dir := b.TempDir()
+	onEvents(b).Subscribe().Set([]string{filepath.Join(dir, "file")})
+	appendLine := logIn(b, dir)
+	for b.Loop() {
+		appendLine()
+	}
+}
