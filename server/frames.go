@@ -26,8 +26,8 @@ const (
 var (
 	// The header is looked for at the end of a line, so that it is found again after a frame of the wrong length.
 	lengthHeader = regexp.MustCompile(`(?i)content-length:[ \t]*([0-9]{1,18})[ \t]*$`)
-	otherHeader  = regexp.MustCompile(`^[A-Za-z-]+:`)
-	leadingID    = regexp.MustCompile(`^\s*\{(?:\s*"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*,)*\s*"id"\s*:\s*(-?[0-9]+|"[\w.-]*")\s*[,}]`)
+	otherHeader  = regexp.MustCompile(`(?i)^content-type:`)
+	leadingID    = regexp.MustCompile(`^\s*\{(?:\s*"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*,)*\s*"id"\s*:\s*(0|-?[1-9][0-9]*|"[\w.-]*")\s*[,}]`)
 )
 
 // frames is the LSP framing. jsonrpc2's own ends the connection at the first bad frame without a word, and allocates
@@ -110,7 +110,7 @@ func (f *frames) readHeader() (int64, error) {
 		switch {
 		case len(line) == 0 && length >= 0:
 			return length, nil
-		case match != nil && len(match[0]) == len(line), match == nil && otherHeader.Match(line), refused:
+		case refused, len(line) == 0, match != nil && len(match[0]) == len(line), match == nil && otherHeader.Match(line):
 		default:
 			refused = true
 			f.refuse(nil, jsonrpc2.ParseError, "a frame must start with a Content-Length header that gives its size in bytes; "+
