@@ -8,8 +8,10 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
+    - forbidigo
     - gocritic
     - intrange
     - modernize
@@ -19,11 +21,84 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    depguard:
+      rules:
+        gate:
+          files: ["${base-path}/gate/**", "!$test"]
+          deny:
+            - { pkg: mcp-companion/server$, desc: "only cmd wires the faces" }
+            - { pkg: mcp-companion/internal/relay, desc: "only cmd wires the faces" }
+            - { pkg: mcp-companion/internal/daemon, desc: "only cmd wires the daemon" }
+            - { pkg: mcp-companion/internal/host, desc: "it is below the host" }
+            - { pkg: mcp-companion/internal/upstream, desc: "only the host talks to servers" }
+            - { pkg: mcp-companion/registry, desc: "a leaf imports no other leaf" }
+            - { pkg: mcp-companion/workspace, desc: "a leaf imports no other leaf" }
+        registry:
+          files: ["${base-path}/registry/**", "!$test"]
+          deny:
+            - { pkg: mcp-companion/server$, desc: "only cmd wires the faces" }
+            - { pkg: mcp-companion/internal/relay, desc: "only cmd wires the faces" }
+            - { pkg: mcp-companion/internal/daemon, desc: "only cmd wires the daemon" }
+            - { pkg: mcp-companion/internal/host, desc: "it is below the host" }
+            - { pkg: mcp-companion/internal/upstream, desc: "only the host talks to servers" }
+            - { pkg: mcp-companion/gate, desc: "a leaf imports no other leaf" }
+            - { pkg: mcp-companion/workspace, desc: "a leaf imports no other leaf" }
+        workspace:
+          files: ["${base-path}/workspace/**", "!$test"]
+          deny:
+            - { pkg: mcp-companion/server$, desc: "only cmd wires the faces" }
+            - { pkg: mcp-companion/internal/relay, desc: "only cmd wires the faces" }
+            - { pkg: mcp-companion/internal/daemon, desc: "only cmd wires the daemon" }
+            - { pkg: mcp-companion/internal/host, desc: "it is below the host" }
+            - { pkg: mcp-companion/internal/upstream, desc: "only the host talks to servers" }
+            - { pkg: mcp-companion/gate, desc: "a leaf imports no other leaf" }
+            - { pkg: mcp-companion/registry, desc: "a leaf imports no other leaf" }
+        upstream:
+          files: ["${base-path}/internal/upstream/**", "!$test"]
+          deny:
+            - { pkg: mcp-companion/server$, desc: "only cmd wires the faces" }
+            - { pkg: mcp-companion/internal/relay, desc: "only cmd wires the faces" }
+            - { pkg: mcp-companion/internal/daemon, desc: "only cmd wires the daemon" }
+            - { pkg: mcp-companion/internal/host, desc: "it is below the host" }
+            - { pkg: mcp-companion/workspace, desc: "a server knows no project" }
+        host:
+          files: ["${base-path}/internal/host/**", "!$test"]
+          deny:
+            - { pkg: mcp-companion/server$, desc: "only cmd wires the faces" }
+            - { pkg: mcp-companion/internal/relay, desc: "only cmd wires the faces" }
+            - { pkg: mcp-companion/internal/daemon, desc: "only cmd wires the daemon" }
+        faces:
+          files: ["${base-path}/server/*.go", "${base-path}/internal/relay/**", "!$test"]
+          deny:
+            - { pkg: mcp-companion/internal/upstream, desc: "a face reaches servers only through the host and its gate" }
+            - { pkg: mcp-companion/internal/daemon, desc: "only cmd wires the daemon" }
+        standalone:
+          files: ["${base-path}/internal/daemon/**", "${base-path}/internal/notes/**", "!$test"]
+          deny:
+            - { pkg: mcp-companion/server$, desc: "it stands alone" }
+            - { pkg: mcp-companion/internal/host, desc: "it stands alone" }
+            - { pkg: mcp-companion/internal/relay, desc: "it stands alone" }
+            - { pkg: mcp-companion/internal/upstream, desc: "it stands alone" }
+            - { pkg: mcp-companion/gate, desc: "it stands alone" }
+            - { pkg: mcp-companion/registry, desc: "it stands alone" }
+            - { pkg: mcp-companion/workspace, desc: "it stands alone" }
+        api:
+          files: ["${base-path}/server/api/**"]
+          list-mode: strict
+          allow: [$gostd]
+    forbidigo:
+      forbid:
+        - pattern: ^os\.(Getenv|LookupEnv|Environ|Getwd|UserHomeDir)$
+          msg: the host takes environment and folder from each stream
     nolintlint:
       require-explanation: true
       require-specific: true
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Clients and tests do have an environment of their own.
+      - linters: [forbidigo]
+        path: ^(cmd|bench|scripts|e2e|internal/(daemon|testkit))/|_test\.go$
 
 formatters:
   enable: [gofmt, goimports]
