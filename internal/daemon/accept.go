@@ -1,10 +1,13 @@
 package daemon
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"runtime/debug"
@@ -39,29 +42,38 @@ func (h *host) receive(socket *net.UnixConn) {
 		h.Log.Warn("refused a client", "error", err)
 		return
 	}
-	conn := &hostConn{wire: newWire(socket)}
-	hello, ok := h.awaitGreeting(conn)
+	hello, pipes, ok := h.awaitGreeting(socket)
+	conn := &hostConn{wire: newWire(socket, socket)}
+	if pipes != nil {
+		defer pipes.close()
+		conn.wire = *pipes
+	}
 	if !ok {
 		return
 	}
 	stream, understood := hello.stream()
 	verdict := h.admit(hello.Version, stream.Mode.Kind, understood)
-	err := json.NewEncoder(socket).Encode(welcome{Version: h.Version, PID: os.Getpid(), Verdict: verdict})
+	err := json.NewEncoder(socket).Encode(welcome{Version: h.Version, PID: os.Getpid(), Verdict: verdict, Pipes: pipes != nil})
 	if verdict != accepted {
 		return
 	}
 	defer h.dismiss()
+	if pipes != nil {
+		_ = socket.Close()
+	}
 	if err == nil {
 		conn.sayFarewell(h.handle(stream, conn))
 	}
 }
 
-func (h *host) awaitGreeting(conn *hostConn) (greeting, bool) {
+// awaitGreeting may read ahead, since a client sends nothing more until it is welcomed.
+func (h *host) awaitGreeting(socket *net.UnixConn) (hello greeting, pipes *wire, ok bool) {
 	ctx, cancel := context.WithTimeout(h.ended, greetingLimit)
 	defer cancel()
-	keep := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	hello, err := readLine[greeting](conn.reader)
-	return hello, keep() && err == nil
+	keep := context.AfterFunc(ctx, func() { _ = socket.SetDeadline(longAgo) })
+	start, pipes := receiveOfferedPipes(socket)
+	hello, err := readLine[greeting](bufio.NewReader(io.MultiReader(bytes.NewReader(start), socket)))
+	return hello, pipes, keep() && err == nil
 }
 
 // admit counts a client that it accepts, in one step with the verdict, so that none is accepted by a host that leaves.

@@ -115,16 +115,25 @@ func join(ctx context.Context, run folder, slot string, hello greeting) (*client
 	return nil, errIncompatible
 }
 
+// greet returns a stream if the verdict is accepted. If that stream runs on pipes, the socket is closed.
 func greet(ctx context.Context, socket *net.UnixConn, hello greeting) (*clientConn, welcome, error) {
-	keep := context.AfterFunc(ctx, func() { _ = socket.SetDeadline(time.Unix(1, 0)) })
-	conn := &clientConn{wire: newWire(socket)}
+	onSocket := newWire(socket, socket)
+	keep := context.AfterFunc(ctx, func() { _ = onSocket.interrupt() })
+	line, _ := json.Marshal(hello)
 	var answer welcome
-	err := json.NewEncoder(socket).Encode(hello)
+	pipes, err := sendOfferingPipes(socket, append(line, '\n'))
 	if err == nil {
-		answer, err = readLine[welcome](conn.reader)
+		answer, err = readLine[welcome](onSocket.reader)
 	}
 	if !keep() {
 		err = os.ErrDeadlineExceeded
 	}
-	return conn, answer, err
+	if pipes != nil && err == nil && answer.Verdict == accepted && answer.Pipes {
+		onSocket.close()
+		return &clientConn{wire: *pipes}, answer, nil
+	}
+	if pipes != nil {
+		pipes.close()
+	}
+	return &clientConn{wire: onSocket}, answer, err
 }

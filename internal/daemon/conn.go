@@ -9,8 +9,6 @@ import (
 	"net"
 	"sync/atomic"
 	"time"
-
-	"mcp-companion/internal/pollio"
 )
 
 // How a stream can end, other than by io.EOF or the handler's error.
@@ -27,7 +25,7 @@ type Conn interface {
 	CloseWrite() error
 }
 
-// farewell follows a NUL, which neither protocol can hold, as the last thing on a socket. Without one the host died.
+// farewell follows a NUL, which neither protocol can hold, as the last thing on a wire. Without one the host died.
 type farewell struct {
 	Stopped bool   `json:"stopped,omitzero"`
 	Error   string `json:"error,omitzero"`
@@ -35,39 +33,27 @@ type farewell struct {
 
 const farewellMark = 0
 
-// wire is a socket with the ways to read and to write it.
-type wire struct {
-	socket *net.UnixConn
-	reader *bufio.Reader
-	writer io.Writer
-}
-
-func newWire(socket *net.UnixConn) wire {
-	direct := pollio.Direct(socket)
-	return wire{socket, bufio.NewReader(direct), direct}
-}
-
-// clientConn takes the farewell off a socket.
+// clientConn takes the farewell off a wire.
 type clientConn struct {
 	wire
-	end error
+	ended error
 }
 
 func (c *clientConn) Read(p []byte) (int, error) {
-	if c.end != nil {
-		return 0, c.end
+	if c.ended != nil {
+		return 0, c.ended
 	}
 	n, err := c.reader.Read(p)
 	if mark := bytes.IndexByte(p[:n], farewellMark); mark >= 0 {
-		c.end = readFarewell(io.MultiReader(bytes.NewReader(p[mark+1:n]), c.reader))
+		c.ended = readFarewell(io.MultiReader(bytes.NewReader(p[mark+1:n]), c.reader))
 		n = mark
 	} else if err != nil {
-		c.end = ErrLost
+		c.ended = ErrLost
 	}
 	if n > 0 {
 		return n, nil
 	}
-	return 0, c.end
+	return 0, c.ended
 }
 
 func readFarewell(source io.Reader) error {
@@ -84,10 +70,14 @@ func readFarewell(source io.Reader) error {
 }
 
 func (c *clientConn) Write(p []byte) (int, error) { return c.writer.Write(p) }
-func (c *clientConn) CloseWrite() error           { return c.socket.CloseWrite() }
-func (c *clientConn) Close() error                { return c.socket.Close() }
+func (c *clientConn) CloseWrite() error           { return c.closeWrite() }
 
-// hostConn is a handler's end of a socket. Closing it leaves the socket open for the farewell.
+func (c *clientConn) Close() error {
+	c.close()
+	return nil
+}
+
+// hostConn is a handler's end of a wire. Closing it leaves the wire open for the farewell.
 type hostConn struct {
 	wire
 	closed atomic.Bool
@@ -112,13 +102,13 @@ func (c *hostConn) Close() error {
 	if c.closed.Swap(true) {
 		return nil
 	}
-	return c.socket.SetDeadline(time.Unix(1, 0))
+	return c.interrupt()
 }
 
 func (c *hostConn) sayFarewell(last farewell) {
 	c.closed.Store(true)
 	encoded, _ := json.Marshal(last)
-	_ = c.socket.SetWriteDeadline(time.Now().Add(time.Second))
+	_ = c.output.SetDeadline(time.Now().Add(time.Second))
 	_, _ = c.writer.Write(append([]byte{farewellMark}, encoded...))
 }
 

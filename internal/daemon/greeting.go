@@ -57,6 +57,8 @@ type welcome struct {
 	Version string  `json:"version"`
 	PID     int     `json:"pid"`
 	Verdict verdict `json:"verdict"`
+	// Pipes says that the stream goes through the pipes that came with the greeting, not through the socket.
+	Pipes bool `json:"pipes,omitzero"`
 }
 
 type verdict string

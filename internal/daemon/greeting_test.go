@@ -19,9 +19,9 @@ func TestTheGreetingNeverChanges(t *testing.T) {
 		`{"version":"1.2.3","project":"L3A=","environment":["QT1i"],"mode":{"kind":"agent","only":"db"}}`: newGreeting("1.2.3", stream),
 		`{"version":"1.2.3","project":"","environment":[],"mode":{"kind":"stop"}}`:                        newGreeting("1.2.3", Stream{Mode: Mode{Kind: kindStop}}),
 
-		`{"version":"1.0.0","pid":7,"verdict":"accepted"}`: welcome{"1.0.0", 7, accepted},
-		`["leaving","incompatible"]`:                       []verdict{leaving, incompatible},
-		`{"stopped":true,"error":"e"}`:                     farewell{true, "e"},
+		`{"version":"1.0.0","pid":7,"verdict":"accepted","pipes":true}`: welcome{"1.0.0", 7, accepted, true},
+		`["leaving","incompatible"]`:                                    []verdict{leaving, incompatible},
+		`{"stopped":true,"error":"e"}`:                                  farewell{true, "e"},
 	} {
 		if got, _ := json.Marshal(value); string(got) != want {
 			t.Errorf("got  %s\nwant %s", got, want)
@@ -91,7 +91,7 @@ func FuzzFarewell(f *testing.F) {
 		read := func(source io.Reader) (string, string) {
 			conn := &clientConn{wire: wire{reader: bufio.NewReader(source)}}
 			payload, _ := io.ReadAll(conn)
-			return string(payload), conn.end.Error()
+			return string(payload), conn.ended.Error()
 		}
 		want, _, _ := strings.Cut(string(data), "\x00")
 		whole, wholeEnd := read(bytes.NewReader(data))

@@ -173,3 +173,24 @@ func TestPump(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAClientThatOffersNoPipesIsServedOnTheSocket(t *testing.T) {
+	t.Parallel()
+	client := testClient(newHome(t), "1.0.0", time.Hour)
+	mustVisit(t, client, Agent)
+	socket, err := folderOf(client.Home).dial(mainSlot)
+	if err != nil {
+		t.Fatal(err)
+	}
+	conn := &clientConn{wire: newWire(socket, socket)}
+	defer conn.Close()
+	fmt.Fprintln(conn, `{"version":"1.0.0","mode":{"kind":"editor"},"fromTheFuture":1}`)
+	if answer, err := readLine[welcome](conn.reader); answer.Verdict != accepted || answer.Pipes || err != nil {
+		t.Fatalf("got %+v, %v", answer, err)
+	}
+	fmt.Fprintln(conn, "hello")
+	_ = conn.CloseWrite()
+	if heard, err := io.ReadAll(conn); !strings.HasSuffix(string(heard), "hello\n") || err != nil {
+		t.Errorf("got %q, %v", heard, err)
+	}
+}

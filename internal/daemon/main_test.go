@@ -150,7 +150,7 @@ func (v *visit) end() error {
 func (v *visit) leave() {
 	_ = v.CloseWrite()
 	_ = v.end()
-	_, _ = io.Copy(io.Discard, v.Conn.(*clientConn).socket)
+	_, _ = io.Copy(io.Discard, v.Conn.(*clientConn).reader)
 }
 
 func eventually(t *testing.T, what string, holds func() bool) {

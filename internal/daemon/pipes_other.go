@@ -1,0 +1,14 @@
+//go:build !linux
+
+package daemon
+
+import "net"
+
+// Here a stream stays on the socket.
+
+func sendOfferingPipes(socket *net.UnixConn, line []byte) (pipes *wire, err error) {
+	_, err = socket.Write(line)
+	return nil, err
+}
+
+func receiveOfferedPipes(*net.UnixConn) (start []byte, pipes *wire) { return nil, nil }
