@@ -58,7 +58,7 @@ func (s *Sandbox) MustRun(args ...string) string {
 type Process struct {
 	// Stdin is nil where the command brought its own.
 	Stdin io.WriteCloser
-	// Stdout stays empty where the command brought its own.
+	// Each stays empty where the command brought its own.
 	Stdout, Stderr Output
 
 	t      testing.TB
@@ -78,7 +78,9 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	if cmd.Stdout == nil {
 		cmd.Stdout = &p.Stdout
 	}
-	cmd.Stderr = &p.Stderr
+	if cmd.Stderr == nil {
+		cmd.Stderr = &p.Stderr
+	}
 	must(t, cmd.Start())
 	go func() {
 		_ = cmd.Wait()
