@@ -20,13 +20,17 @@ func TestConformance(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	reference := testkit.Build(t, "github.com/modelcontextprotocol/go-sdk/conformance/everything-server")
+	endpoint := relayBox(t)
+	endpoint.MustRun("add", "reference", "--", referenceServer(t))
+	address := httpEndpoint(endpoint, "--only", "reference")
 
-	for revision, scored := range map[string]int{"2025-11-25": 30, "2026-07-28": 37} {
+	for _, c := range []struct {
+		revision string
+		scored   int
+	}{{"2025-11-25", 30}, {"2026-07-28", 37}} {
+		revision, scored := c.revision, c.scored
 		t.Run(revision, func(t *testing.T) {
-			box := relayBox(t)
-			box.MustRun("add", "reference", "--", reference)
-			address := httpEndpoint(box, "--only", "reference")
+			box := testkit.New(t)
 			run := testkit.Start(t, box.Program(node, suite, "server", "--url", address, "--requirements", revision, "-o", "results")).Wait()
 
 			scenarios := conformanceScenarios(box.Read(filepath.Join(suite, "..", "..", "requirements", revision+".yaml")))
@@ -65,4 +69,9 @@ func conformanceCheck(box *testkit.Sandbox, scenario string) {
 	if !passed {
 		box.T.Errorf("%s passed no check", scenario)
 	}
+}
+
+// referenceServer builds go-sdk's server, which speaks both eras.
+func referenceServer(t *testing.T) string {
+	return testkit.Build(t, "github.com/modelcontextprotocol/go-sdk/conformance/everything-server")
 }

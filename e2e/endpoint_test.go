@@ -122,3 +122,37 @@ func TestEndpointServesTheInspector(t *testing.T) {
 	testkit.Contains(t, inspect("tools/list"), `"name": "all__echo"`)
 	testkit.Contains(t, inspect("tools/call", "--tool-name", "all__echo", "--tool-arg", "message=hi"), "Echo: hi")
 }
+
+func TestEndpointSubscriptionFollowsAnEditedInstance(t *testing.T) {
+	t.Parallel()
+	box := relayBox(t)
+	db := box.Instance("db", testkit.Script{Resources: []string{"a://x"}})
+	agent := box.Agent(testkit.AgentOptions{})
+	testkit.Call[struct{}](agent, "resources/subscribe", `{"uri":"a://x"}`)
+	box.MustRun("edit", "db", "--env", "EDITED=yes")
+	testkit.Eventually(t, "the new launch", func() bool { return agent.Whoami("db__whoami").Env["EDITED"] == "yes" })
+	db.WaitReceived("resources/subscribe", 2)
+	agent.CallTool("db__notify", `{"method":"notifications/resources/updated","params":{"uri":"a://x"}}`)
+	agent.Next("notifications/resources/updated")
+}
+
+func TestEndpointKeepsServersOffTheUsersStderr(t *testing.T) {
+	t.Parallel()
+	box := relayBox(t)
+	box.Instance("db", testkit.Script{})
+	agent := box.Agent(testkit.AgentOptions{})
+	agent.CallTool("db__notify", `{"method":"notifications/mcpCompanion/stderr","params":{"text":"from the server"}}`)
+	agent.CallTool("db__notify", `{"method":"notifications/custom","params":{"n":1}}`)
+	agent.Next("notifications/custom", `{"n":1}`)
+	agent.Close()
+	testkit.Lacks(t, agent.Heard(), "from the server")
+}
+
+func TestEndpointOfAnUnknownServerSaysSo(t *testing.T) {
+	t.Parallel()
+	agent := testkit.New(t).Agent(testkit.AgentOptions{Args: []string{"--only", "typo"}})
+	if got := agent.Tools(); len(got) > 0 {
+		t.Errorf("got %q", got)
+	}
+	agent.Stderr.Wait(t, "'typo' not found")
+}

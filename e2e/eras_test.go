@@ -189,3 +189,43 @@ func TestErasQuestionOfASharedServer(t *testing.T) {
 		t.Error("the other agent was disturbed")
 	}
 }
+
+func TestErasServerOfBothErasCanStillAskAnOlderAgent(t *testing.T) {
+	t.Parallel()
+	box := testkit.NewShared(t)
+	box.Config(relayConfig)
+	box.MustRun("add", "both", "--", referenceServer(t))
+	box.Instance("older", testkit.Script{})
+	box.Instance("modern", testkit.Script{Modern: true})
+	first := box.Agent(testkit.AgentOptions{Modern: true})
+	first.CallTool("both__test_trigger_tool_change", nil)
+	const added = "both____transient_tool_for_list_changed"
+	first.WaitTool(added, true)
+
+	answering := box.Agent(testkit.AgentOptions{Capabilities: testkit.CanAnswer})
+	answering.Handle("sampling/createMessage", func(testkit.Message) any {
+		return `{"role":"assistant","model":"m","content":{"type":"text","text":"sampled"}}`
+	})
+	testkit.Contains(t, answering.CallTool("both__test_sampling", `{"prompt":"p"}`).Text(), "sampled")
+
+	if got := box.Agent(testkit.AgentOptions{}).CallTool(added, nil); !got.OK() {
+		t.Errorf("an agent that answers no questions does not share the first process: %s", got)
+	}
+	for _, name := range []string{"older", "modern"} {
+		alone := box.Agent(testkit.AgentOptions{Modern: true, Args: []string{"--only", name}})
+		if pid := first.Whoami(name + "__whoami").PID; pid != answering.Whoami(name+"__whoami").PID || pid != alone.Whoami("whoami").PID {
+			t.Errorf("the %s server, which speaks one era, is not shared", name)
+		}
+	}
+}
+
+func TestErasOlderServerIsSharedWithAModernAgent(t *testing.T) {
+	t.Parallel()
+	box := testkit.NewShared(t)
+	box.Config(relayConfig)
+	box.Instance("db", testkit.Script{})
+	pid := box.Agent(testkit.AgentOptions{}).Whoami("db__whoami").PID
+	if box.Agent(testkit.AgentOptions{Modern: true, Args: []string{"--only", "db"}}).Whoami("whoami").PID != pid {
+		t.Error("the server is not shared")
+	}
+}

@@ -61,13 +61,6 @@ func (h *Host) OpenAgent(stream Stream, events AgentEvents) (*Agent, error) {
 	return &Agent{v}, nil
 }
 
-// PreferOlder says that the agent speaks a revision before 2026, so servers that it starts are opened in that era.
-func (a *Agent) PreferOlder() {
-	a.host.mu.Lock()
-	defer a.host.mu.Unlock()
-	a.older = true
-}
-
 // Workspace identifies the workspace that a request in that turn (or in none) would land in now. It is opaque.
 func (a *Agent) Workspace(session, turn string) string {
 	a.current()
@@ -115,6 +108,11 @@ func (a *Agent) List(ctx context.Context, kind mcpwire.ListKind) ([]Listing, err
 	defer a.host.mu.Unlock()
 	a.listed[kind] = digest
 	a.noteFailuresLocked(parts)
+	if only := a.stream.Only; only != "" && len(parts) == 0 && !a.reported[only] {
+		a.reported[only] = true
+		a.warnings = append(a.warnings, fmt.Sprintf("--only has nothing to serve: %v (`mcp-companion list` shows the instances)",
+			pass.lineupLocked(pass.plan.stored).notServed(only)))
+	}
 	// The list may have changed since it was gathered.
 	signal(a.poked)
 	return listings, nil

@@ -139,6 +139,7 @@ func (v *view) resolve(ctx context.Context, at place, t *target) (*launch, error
 	if l.private {
 		l.key += " " + strconv.FormatUint(v.id, 10)
 	}
+	v.keepEra(ctx, l)
 	return l, nil
 }
 

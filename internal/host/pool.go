@@ -24,7 +24,7 @@ func (v *view) useLocked(l *launch) *server {
 	if _, known := s.users[v]; !known && !v.closed {
 		s.users[v] = struct{}{}
 		v.using[s] = struct{}{}
-		s.wantedModern = v.isModernLocked() && !l.engine
+		s.inheritSubscriptionsLocked(v)
 		s.scheduleLocked()
 	}
 	return s

@@ -55,10 +55,6 @@ type server struct {
 	// subscribers counts, by URI, the subscriptions of each view.
 	subscribers map[string]map[*view]int
 
-	// wantedModern says that the last view to join speaks the 2026 revision. A server that speaks both eras keeps to one
-	// for each session, and loses least in that of its agent.
-	wantedModern bool
-
 	users   map[*view]struct{}
 	calls   int
 	usedAt  time.Time
@@ -222,7 +218,7 @@ func (s *server) open(ctx context.Context, stderr *secret.Writer) (*upstream.Ses
 		Log:            s.host.Log().With("server", s.launch.name),
 		Stderr:         stderr,
 		Last:           s.catalog.Info,
-		PreferOlder:    !s.wantedModern,
+		PreferOlder:    s.prefersOlderLocked(),
 		Cache:          s.host.cache,
 		Timeout:        limit,
 		OnListChanged:  s.listChanged,

@@ -11,7 +11,11 @@ import (
 	"mcp-companion/internal/upstream"
 )
 
-// Subscribe has Notify called for updates of a resource, also after its server restarts. Calls are counted.
+// subscription is a resource of the server that agents see under that name.
+type subscription struct{ server, uri string }
+
+// Subscribe has Notify called for updates of a resource, also after its server restarts or is replaced.
+// Calls are counted.
 func (a *Agent) Subscribe(ctx context.Context, name, uri string) error {
 	return a.request(ctx, turnID{}, name, func(s *server, session *upstream.Session) error {
 		if s.countSubscriber(a.view, uri, +1) > 1 {
@@ -36,9 +40,32 @@ func (a *Agent) Unsubscribe(ctx context.Context, name, uri string) error {
 }
 
 // countSubscriber changes a view's count for a URI and returns the count of all views.
-func (s *server) countSubscriber(v *view, uri string, change int) (total int) {
+func (s *server) countSubscriber(v *view, uri string, change int) int {
 	s.host.mu.Lock()
 	defer s.host.mu.Unlock()
+	if v.subscribed == nil {
+		v.subscribed = map[subscription]int{}
+	}
+	key := subscription{s.launch.servedAs, uri}
+	if v.subscribed[key] += change; v.subscribed[key] <= 0 {
+		delete(v.subscribed, key)
+	}
+	return s.countSubscriberLocked(v, uri, change)
+}
+
+// inheritSubscriptionsLocked carries a joining view's subscriptions over from the launch that had this name before.
+func (s *server) inheritSubscriptionsLocked(v *view) {
+	for key, count := range v.subscribed {
+		if key.server != s.launch.servedAs {
+			continue
+		}
+		if session := s.session; s.countSubscriberLocked(v, key.uri, count) == count && session != nil {
+			s.subscribeAgainLocked(s.host.ctx, session, key.uri)
+		}
+	}
+}
+
+func (s *server) countSubscriberLocked(v *view, uri string, change int) (total int) {
 	if s.subscribers == nil {
 		s.subscribers = map[string]map[*view]int{}
 	}
@@ -73,12 +100,16 @@ func (s *server) unsubscribeAllLocked(v *view) {
 
 func (s *server) resubscribeLocked(run context.Context, session *upstream.Session) {
 	for uri := range s.subscribers {
-		s.host.goLocked(func() {
-			if err := session.Subscribe(run, uri); err != nil && run.Err() == nil {
-				s.host.Log().Warn("a subscription was lost in a restart", "server", s.launch.name, "cause", err)
-			}
-		})
+		s.subscribeAgainLocked(run, session, uri)
 	}
+}
+
+func (s *server) subscribeAgainLocked(run context.Context, session *upstream.Session, uri string) {
+	s.host.goLocked(func() {
+		if err := session.Subscribe(run, uri); err != nil && run.Err() == nil {
+			s.host.Log().Warn("a subscription was lost in a restart", "server", s.launch.name, "cause", err)
+		}
+	})
 }
 
 // relay passes a notification that belongs to no request on to the agents that it concerns.

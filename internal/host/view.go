@@ -53,9 +53,11 @@ type view struct {
 	// unusable has the launches that could not be worked out, and reported the servers whose failure the agent knows.
 	unusable map[launchID]error
 	reported map[string]bool
-	// older is set for an agent of a revision before 2026.
-	older  bool
-	closed bool
+	// subscribed counts the agent's subscriptions, which outlast the launch that they were made on.
+	subscribed map[subscription]int
+	// older is set for an agent of a revision before 2026, and answersQuestions if it takes a server's requests.
+	older, answersQuestions bool
+	closed                  bool
 }
 
 // plan is what the files that concern a view said when they were last read. It never changes.
@@ -96,8 +98,6 @@ func (h *Host) openView(v *view, dir string, lazy bool) error {
 	}
 	return nil
 }
-
-func (v *view) isModernLocked() bool { return v.agent != nil && !v.older }
 
 func (v *view) close() {
 	v.end()

@@ -30,7 +30,7 @@ func (s *stream) ListChanged(kind mcpwire.ListKind) {
 func (s *stream) Notify(server, method string, params json.RawMessage) {
 	if method == methodUpdated {
 		s.updated(server, params)
-	} else if client := s.older.Load(); client != nil && (method != methodLog || wantsLog(client, false, params)) {
+	} else if client := s.older.Load(); client != nil && hears(client, false, method, params) {
 		s.out.post(mcpwire.Message{Method: method, Params: params}, nil, dropped)
 	}
 }

@@ -33,7 +33,7 @@ type fakeProject struct {
 	calls     atomic.Int32
 }
 
-func (*fakeProject) PreferOlder()                                      {}
+func (*fakeProject) PreferOlder(bool)                                  {}
 func (p *fakeProject) Workspace(_, _ string) string                    { return fmt.Sprint(p.workspace.Load()) }
 func (*fakeProject) Servers(context.Context) []host.Server             { return nil }
 func (*fakeProject) Subscribe(context.Context, string, string) error   { return nil }

@@ -47,7 +47,8 @@ func (s *stream) identify(r *request) error {
 		return invalid("%s needs %q: %q in _meta", r.method, mcpwire.MetaProtocolVersion, mcpwire.Modern)
 	case r.method == "initialize":
 		r.client = s.newClient(r.params.Get("clientInfo"), r.params.Get("capabilities"))
-		s.project.PreferOlder()
+		declared := r.params.Object("capabilities")
+		s.project.PreferOlder(!absent(declared.Get("elicitation")) || !absent(declared.Get("sampling")))
 		s.older.Store(r.client)
 	case r.client == nil && r.method != "ping":
 		return invalid("send initialize first, or put %q: %q in _meta", mcpwire.MetaProtocolVersion, mcpwire.Modern)

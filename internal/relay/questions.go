@@ -44,8 +44,12 @@ func answerable(client *mcpwire.Client, method string, params json.RawMessage) e
 	return nil
 }
 
-// wantsLog reports whether the agent is to hear a log message. An older one that set no level hears them all.
-func wantsLog(client *mcpwire.Client, modern bool, params json.RawMessage) bool {
+// hears reports whether a server's notification goes to the agent. An older one that set no log level hears every
+// line, and no server gets to write on the user's stderr.
+func hears(client *mcpwire.Client, modern bool, method string, params json.RawMessage) bool {
+	if method != methodLog {
+		return method != NotifyStderr
+	}
 	if client.LogLevel == "" {
 		return !modern
 	}
@@ -55,7 +59,7 @@ func wantsLog(client *mcpwire.Client, modern bool, params json.RawMessage) bool 
 
 // notify sends a notification that belongs to the request.
 func (r *request) notify(method string, params json.RawMessage) {
-	if r.ctx.Err() == nil && (method != methodLog || wantsLog(r.client, r.modern, params)) {
+	if r.ctx.Err() == nil && hears(r.client, r.modern, method, params) {
 		r.stream.out.post(mcpwire.Message{Method: method, Params: params}, r.id, dropped)
 	}
 }

@@ -19,6 +19,8 @@ type request struct {
 	method string
 	params rawjson.Object
 	modern bool
+	// version replaces the revision that a modern request names.
+	version json.RawMessage
 	// caller is nil in a request of the companion's own.
 	caller mcpwire.Caller
 	// header holds the arguments that a tool wants mirrored.

@@ -33,6 +33,8 @@ func (s *Session) encodeParams(c *call, meta rawjson.Object, id json.RawMessage)
 		changed = changed.With(mcpwire.MetaProgressToken, id)
 	}
 	switch {
+	case c.version != nil:
+		changed = s.withEraKeys(changed, c.client).With(mcpwire.MetaProtocolVersion, c.version)
 	case c.modern:
 		changed = s.withEraKeys(changed, c.client)
 	case len(changed) == len(meta) && c.progressToken == nil:

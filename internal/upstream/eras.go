@@ -1,0 +1,26 @@
+package upstream
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/rawjson"
+)
+
+// SpeaksBothEras asks a server on stdio whether another of its processes could be opened in the other era. The probe
+// names a revision that does not exist: a server must refuse that with the list of those it speaks, while a real one
+// could switch the era of this session.
+func (s *Session) SpeaksBothEras(ctx context.Context) bool {
+	if s.stdio == nil || s.agreed.Load().SoleEra {
+		return false
+	}
+	const wait = 2 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	_, err := s.roundTrip(ctx, &call{request: request{method: "server/discover", modern: true, version: rawjson.Quote("9999-12-31")}})
+	versions := offeredVersions(nil, err)
+	return slices.Contains(versions, mcpwire.Modern) &&
+		slices.ContainsFunc(versions, func(version string) bool { return !mcpwire.IsModern(version) })
+}
