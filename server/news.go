@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"go.lsp.dev/protocol"
@@ -18,7 +19,7 @@ import (
 type news struct {
 	*session
 	// endProgress ends the $/progress that is showing, if any.
-	endProgress context.CancelFunc
+	endProgress func()
 }
 
 func (n *news) Outcome(status api.Status, notable bool) {
@@ -63,28 +64,40 @@ func (n *news) Starting(title string) {
 		n.endProgress()
 		n.endProgress = nil
 	}
-	if title == "" || !n.editor.showProgress {
-		return
+	if title != "" && n.editor.showProgress {
+		n.endProgress = n.beginProgress(unlinked(title))
 	}
-	work, end := context.WithCancel(n.ctx)
-	n.endProgress = end
-	go n.showProgress(work, unlinked(title))
 }
 
-// showProgress shows title until work ends.
-func (s *session) showProgress(work context.Context, title string) {
+// beginProgress shows title without waiting for the editor. Nothing of it is sent after end returns: an editor may
+// clear its status line at the end of progress, which must not wipe the outcome that follows.
+func (s *session) beginProgress(title string) (end func()) {
 	token := protocol.String(fmt.Sprintf("mcp-companion-%d", s.progress.Add(1)))
-	ctx, cancel := context.WithTimeout(s.ctx, time.Minute)
-	defer cancel()
-	create := &protocol.WorkDoneProgressCreateParams{Token: token}
-	if _, err := s.conn.Call(ctx, protocol.MethodWindowWorkDoneProgressCreate, create, nil); err != nil {
-		return
+	var mu sync.Mutex
+	begun, ended := false, false
+	go func() {
+		ctx, cancel := context.WithTimeout(s.ctx, time.Minute)
+		defer cancel()
+		_, err := s.conn.Call(ctx, protocol.MethodWindowWorkDoneProgressCreate, &protocol.WorkDoneProgressCreateParams{Token: token}, nil)
+		mu.Lock()
+		defer mu.Unlock()
+		if begun = err == nil && !ended; begun {
+			s.reportProgress(token, &protocol.WorkDoneProgressBegin{Kind: "begin", Title: title})
+		}
+	}()
+	return func() {
+		mu.Lock()
+		defer mu.Unlock()
+		if ended = true; begun {
+			s.reportProgress(token, &protocol.WorkDoneProgressEnd{Kind: "end"})
+		}
 	}
-	begin, _ := protocol.Marshal(&protocol.WorkDoneProgressBegin{Kind: "begin", Title: title})
-	s.notify(protocol.MethodProgress, &protocol.ProgressParams{Token: token, Value: begin})
-	<-work.Done()
-	end, _ := protocol.Marshal(&protocol.WorkDoneProgressEnd{Kind: "end"})
-	s.notify(protocol.MethodProgress, &protocol.ProgressParams{Token: token, Value: end})
+}
+
+// reportProgress sends one of protocol's WorkDoneProgress values.
+func (s *session) reportProgress(token protocol.ProgressToken, value any) {
+	encoded, _ := protocol.Marshal(value)
+	s.notify(protocol.MethodProgress, &protocol.ProgressParams{Token: token, Value: encoded})
 }
 
 type actionItem struct {
