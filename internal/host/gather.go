@@ -127,7 +127,9 @@ func (s *server) answersAtOnce(kind mcpwire.ListKind, e effort) bool {
 	s.remember()
 	s.host.mu.Lock()
 	defer s.host.mu.Unlock()
-	if e == awaited && s.state == api.StateIdle && !s.launch.engine && s.listLocked(kind, e) == nil {
+	// One that has run and still has no such list would only be started over and over.
+	untried := s.gone == nil || s.catalog.lists[mcpwire.Tools] == nil
+	if e == awaited && untried && s.state == api.StateIdle && !s.launch.engine && s.listLocked(kind, e) == nil {
 		s.startLocked()
 	}
 	if e <= awaited {
