@@ -40,16 +40,15 @@ func (o Options) wantsProbe() bool {
 	return !o.PreferOlder
 }
 
-// connectStdio starts the server a second time only if it may have exited because of the first message.
+// connectStdio starts the server a second time only if it may have exited because of the probe.
 func connectStdio(ctx context.Context, launch Launch, options Options) (*Session, error) {
-	probe := options.wantsProbe()
-	for first := true; ; first, probe = false, !probe {
+	for probe, diedOfProbe := options.wantsProbe(), false; ; probe, diedOfProbe = false, true {
 		s := newSession(launch, options)
 		if err := s.startProcess(); err != nil {
 			return nil, err
 		}
-		err := s.handshake(ctx, probe, !first)
-		again := first && s.Err() != nil && !s.stdio.readNothing()
+		err := s.handshake(ctx, probe, diedOfProbe)
+		again := probe && s.Err() != nil && !s.stdio.readNothing()
 		s.stdio.gauge.close()
 		if err == nil {
 			return s, nil
@@ -58,7 +57,7 @@ func connectStdio(ctx context.Context, launch Launch, options Options) (*Session
 		if !again || ctx.Err() != nil {
 			return nil, err
 		}
-		options.Log.Info("the server exited on its first message; starting it again for the other era of MCP", "cause", err)
+		options.Log.Info("the server exited after server/discover; starting it again as an older one", "cause", err)
 	}
 }
 

@@ -10,8 +10,7 @@ import (
 )
 
 // handshake finds the server's era. It opens with the probe or with initialize, and tries the other if that is refused.
-// otherFailed says that the other opening has already failed.
-func (s *Session) handshake(ctx context.Context, probe, otherFailed bool) error {
+func (s *Session) handshake(ctx context.Context, probe, diedOfProbe bool) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	open := s.initializeFirst
@@ -23,7 +22,7 @@ func (s *Session) handshake(ctx context.Context, probe, otherFailed bool) error 
 		return err
 	}
 	last := s.options.Last
-	if otherFailed || last.SoleEra && last.Version == agreed.Version {
+	if diedOfProbe || last.SoleEra && last.Version == agreed.Version {
 		agreed.SoleEra = true
 	}
 	return s.adopt(ctx, agreed)

@@ -63,12 +63,6 @@ func TestTheEraIsFound(t *testing.T) {
 			p.refuse(p.expect("initialize"), unsupported)
 			p.reply(p.expect("server/discover"), discovered)
 		}},
-		"has become modern and exits on initialize": {mcpwire.Legacy, mcpwire.Modern, func(s *stage, p *puppet) {
-			p.expect("initialize")
-			p.say("!exit 1")
-			p = s.next()
-			p.reply(p.expect("server/discover"), discovered)
-		}},
 		"refuses a newer revision": {"2024-11-05", "2024-11-05", func(_ *stage, p *puppet) {
 			p.refuse(p.expect("initialize"), `{"code":-32602,"message":"no","data":{"supported":["2024-11-05"]}}`)
 			opening := p.expect("initialize")
@@ -128,6 +122,15 @@ func TestAServerThatFailsToStartIsStartedOnce(t *testing.T) {
 	s := newStage(t)
 	connected := s.connect(Options{})
 	s.asleep().say("!exit 3")
+	_, err := connected()
+	wantEqual(t, describe(nil, err), "error: the server exited: exit code 3")
+}
+
+func TestAServerThatExitsOnInitializeIsStartedOnce(t *testing.T) {
+	s := newStage(t)
+	connected, p := s.connect(Options{PreferOlder: true}), s.next()
+	p.expect("initialize")
+	p.say("!exit 3")
 	_, err := connected()
 	wantEqual(t, describe(nil, err), "error: the server exited: exit code 3")
 }

@@ -81,6 +81,7 @@ func (t *stdio) close() { t.process.Stop() }
 
 // readNothing reports whether the process is known not to have read a byte. It is for the handshake only.
 func (t *stdio) readNothing() bool {
+	written := t.outbox.written()
 	unread, known := t.gauge.unread()
-	return known && unread >= t.outbox.written()
+	return written == 0 || known && unread >= written
 }
