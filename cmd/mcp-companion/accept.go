@@ -30,7 +30,7 @@ readOnlyHint counts for nothing. This shows the difference and, after asking on 
 				return err
 			}
 			// Whoever is asked must see the difference, wherever stdout goes.
-			asking := len(list.Changes) > 0 && a.interactive() && !yes
+			asking := len(list.Changes) > 0 && isTerminal(a.stdin) && !yes
 			if asking {
 				showChanges(a.warnf, list)
 				if !a.confirm(ctx, "Accept "+counted(len(list.Changes), "changed tool")+"?") {

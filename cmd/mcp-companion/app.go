@@ -77,6 +77,10 @@ func (a *app) run(ctx context.Context, args []string) int {
 }
 
 func (a *app) findDir() error {
+	// Cursor leaves the variable as it is when no folder is open.
+	if a.dir == "${workspaceFolder}" {
+		a.dir = ""
+	}
 	dir, err := filepath.Abs(a.dir)
 	if err != nil {
 		return fmt.Errorf("the working folder cannot be found (%w); go to another one, or name one with -C", err)

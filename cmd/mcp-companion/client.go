@@ -126,11 +126,16 @@ func (a *app) hear(ctx context.Context, request *jsonrpc2.Request) (any, error) 
 		api.LoginURL
 		Message string       `json:"message"`
 		Actions []actionItem `json:"actions"`
+		Value   struct{ Kind, Message string }
 	}
 	_ = json.Unmarshal(request.Params(), &params)
 	switch request.Method() {
 	case protocol.MethodWindowShowMessage:
 		a.warnf("%s", params.Message)
+	case protocol.MethodProgress:
+		if params.Value.Kind == "report" {
+			a.warnf("%s", params.Value.Message)
+		}
 	case api.NotifyLoginURL:
 		a.openLogin(params.LoginURL)
 	case protocol.MethodWindowShowMessageRequest:

@@ -73,9 +73,14 @@ func (a *app) showDone(done string) func(api.Instance) {
 	return func(instance api.Instance) {
 		a.printf("%s %s.", done, instance.Name)
 		if instance.Detail != "" && instance.State != api.StateDisabled {
-			a.warnf("%s: %s", instance.State, instance.Detail)
+			a.warnOfState(instance.Name, instance.State, instance.Detail)
 		}
 	}
+}
+
+// warnOfState names the server unless the detail does.
+func (a *app) warnOfState(name string, state api.State, detail string) {
+	a.warnf("%s: %s%s", state, when(!strings.Contains(detail, name), name+": "), detail)
 }
 
 func (a *app) showRefreshed(instance api.Instance) {

@@ -55,6 +55,10 @@ instance and any problems. The exit code is 1 if the project is bound but goes w
 
 func (a *app) showOutcome(status api.Status) {
 	a.printf("%s: %s", status.Outcome, status.Message)
+	a.warnOfProblems(status)
+}
+
+func (a *app) warnOfProblems(status api.Status) {
 	for _, problem := range status.Problems {
 		a.warnf("problem: %s", problem)
 	}

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"mcp-companion/gate"
+	"mcp-companion/internal/rawjson"
+	"mcp-companion/server/api"
+)
+
+func callCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "call INSTANCE TOOL [JSON]",
+		Short: "Call a tool through the gate",
+		Long: `Call a tool as an agent would. JSON is the arguments' object, or - to read it from stdin. Where the gate asks,
+it asks on this terminal.
+
+The result's text goes to stdout; --json prints the whole result, exactly. A denial or a tool's own error goes to
+stderr, and the exit code is 1.`,
+		Example: `  mcp-companion call files read_text_file '{"path": "README.md"}'
+  jq -n '{sql: "select 1"}' | mcp-companion call db query - --json`,
+		Args:              operands,
+		ValidArgsFunction: a.completeArgs(servedNames, toolsOfInstance),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			params, err := a.callParams(cmd.Context(), args)
+			if err != nil {
+				return err
+			}
+			result, err := report(cmd.Context(), a, api.MethodToolsCall, params, a.showResult)
+			if fields, _ := rawjson.ParseObject(result); err == nil && isError(fields) {
+				return errReported
+			}
+			return err
+		},
+	}
+}
+
+func (a *app) callParams(ctx context.Context, args []string) (params api.CallParams, err error) {
+	params = api.CallParams{Instance: args[0], Tool: args[1]}
+	text := optional(args, 2)
+	if text == "-" {
+		if text, err = a.readStdin(ctx); err != nil {
+			return params, err
+		}
+	}
+	if len(args) < 3 {
+		return params, nil
+	}
+	if _, err := rawjson.ParseObject([]byte(text)); err != nil {
+		return params, usagef(`the arguments must be one JSON object, as in '{"name": "value"}' (%s)`, strings.TrimPrefix(err.Error(), "jsontext: "))
+	}
+	params.Arguments = json.RawMessage(text)
+	return params, nil
+}
+
+func isError(result rawjson.Object) bool { return string(result.Get("isError")) == "true" }
+
+func (a *app) showResult(raw json.RawMessage) {
+	result, _ := rawjson.ParseObject(raw)
+	say := a.printf
+	if isError(result) {
+		say = a.warnf
+	}
+	content, _ := rawjson.ParseArray(result.Get("content"))
+	for _, item := range content {
+		say("%s", describeContent(item))
+	}
+	switch structured := result.Get("structuredContent"); {
+	case len(content) == 0 && structured != nil:
+		say("%s", gate.ShowArguments(structured))
+	case len(content) == 0 && isError(result):
+		say("The tool failed and gave no reason.")
+	}
+}
+
+func describeContent(raw json.RawMessage) string {
+	item, _ := rawjson.ParseObject(raw)
+	kind := item.Text("type")
+	if kind == "resource" {
+		item = item.Object("resource")
+	}
+	if item.Get("text") != nil {
+		return item.Text("text")
+	}
+	return fmt.Sprintf("[%s; --json shows it]", oneLine(kind+" "+item.Text("mimeType")+" "+item.Text("uri")))
+}
+
+type actionItem struct {
+	Title string `json:"title"`
+}
+
+// approve puts the gate's question to the terminal. No answer is a dismissal.
+func (a *app) approve(ctx context.Context, question string, actions []actionItem) *actionItem {
+	titles := make([]string, len(actions))
+	for i, action := range actions {
+		titles[i] = action.Title
+	}
+	chosen, err := a.choose(ctx, question, titles)
+	if err != nil {
+		return nil
+	}
+	return &actions[chosen]
+}
+
+func explainCommand(a *app) *cobra.Command {
+	var client string
+	cmd := &cobra.Command{
+		Use:   "explain INSTANCE TOOL [JSON]",
+		Short: "Show the gate's verdict on a call, and what is behind it",
+		Long: `Show what the gate would say of a call, and the rule, grant or mode behind that. The tool is not called, and the
+exit code is 0 whatever the verdict.`,
+		Example:           `  mcp-companion explain db query '{"sql": "drop table users"}'`,
+		Args:              operands,
+		ValidArgsFunction: a.completeArgs(servedNames, toolsOfInstance),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			params, err := a.callParams(cmd.Context(), args)
+			if err != nil {
+				return err
+			}
+			_, err = report(cmd.Context(), a, api.MethodGateExplain, api.ExplainParams{CallParams: params, Client: client}, a.showVerdict)
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&client, "client", "", "judge the call as one by the client `NAME`")
+	return cmd
+}
+
+func (a *app) showVerdict(verdict api.Verdict) {
+	var condition string
+	if verdict.Rule != nil {
+		condition = verdict.Rule.When
+	}
+	a.printFields("Verdict", string(verdict.Action), "Decided by", gate.DecidedBy(verdict), "When", condition, "Reason", verdict.Reason)
+}

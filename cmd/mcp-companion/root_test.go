@@ -1,0 +1,57 @@
+package main
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+func TestEveryCommandAndFlagIsDocumented(t *testing.T) {
+	page, err := os.ReadFile("../../docs/cli.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	root := new(app).rootCommand()
+	var check func(cmd *cobra.Command)
+	check = func(cmd *cobra.Command) {
+		name := strings.TrimPrefix(cmd.CommandPath(), root.Name()+" ")
+		if cmd != root && !regexp.MustCompile("(?m)^\\|.*`"+name+"[ `]").Match(page) {
+			t.Errorf("docs/cli.md has no row for %s", name)
+		}
+		for _, flag := range regexp.MustCompile(`--[\w-]+`).FindAllString(cmd.LocalFlags().FlagUsages(), -1) {
+			if !regexp.MustCompile(flag + `[^\w-]`).Match(page) {
+				t.Errorf("docs/cli.md does not name %s of %s", flag, name)
+			}
+		}
+		for _, sub := range cmd.Commands() {
+			if !sub.Hidden {
+				check(sub)
+			}
+		}
+	}
+	check(root)
+}
+
+func TestParseSince(t *testing.T) {
+	now := time.Date(2026, 3, 10, 12, 0, 0, 0, time.FixedZone("", 3600))
+	for text, want := range map[string]string{
+		"90m":                  "2026-03-10T10:30:00+01:00",
+		"7d":                   "2026-03-03T12:00:00+01:00",
+		"2026-03-01":           "2026-03-01T00:00:00+01:00",
+		"2026-03-01 09:30:00":  "2026-03-01T09:30:00+01:00",
+		"2026-03-01T09:00:00Z": "2026-03-01T09:00:00Z",
+	} {
+		if got, err := parseSince(text, now); err != nil || got.Format(time.RFC3339) != want {
+			t.Errorf("%s: got %v, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"7", "-1h", "-1d", "7days", "1d2h", "2026-13-01"} {
+		if got, err := parseSince(text, now); err == nil {
+			t.Errorf("%s was read as %v", text, got)
+		}
+	}
+}
