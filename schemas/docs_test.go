@@ -8,14 +8,15 @@ import (
 )
 
 func TestTheManualNamesEveryKeyAndItsSamplesParse(t *testing.T) {
-	var manual string
+	var pages []byte
 	for _, page := range []string{"../docs/configuration.md", "../docs/datamate.md"} {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)
 		}
-		manual += strings.ReplaceAll(string(text), "\r\n", "\n")
+		pages = append(pages, text...)
 	}
+	manual := strings.ReplaceAll(string(pages), "\r\n", "\n")
 	for name, file := range map[string]string{"binding": ".mcp-companion.json", "config": "config.json"} {
 		f := formats(t)[name]
 		samples := regexp.MustCompile("(?s)```jsonc\n(// "+regexp.QuoteMeta(file)+"\n.*?)```").FindAllStringSubmatch(manual, -1)
