@@ -61,11 +61,13 @@ func (r *Registry) Pin(instance, scope string, tools map[string]Pin) (pins map[s
 			_, seen := pins[tool]
 			return seen
 		})
-		return nil
+		return t.failure()
 	}
 	if err = r.view(read); err == nil && len(unseen) > 0 {
 		err = r.update(func(t *tx) error {
-			_ = read(t)
+			if err := read(t); err != nil {
+				return err
+			}
 			maps.Copy(pins, unseen)
 			return putPins(t, prefix, unseen)
 		})

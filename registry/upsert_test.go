@@ -127,7 +127,7 @@ func TestReadsAreMaskedAndSurviveTheRoundTrip(t *testing.T) {
 		var masker secret.Masker
 		in.Conceal(&masker)
 		seen := fmt.Sprintf("%v %+v %#v %s %s %s", in, in, in, encode(in), masker.Mask(string(encode(in.Reveal()))), slices.Collect(maps.Values(contents(r.home))))
-		for _, value := range strings.Fields("tok-in-args pw-in-args env-value key-in-url header-value client-secret") {
+		for value := range strings.FieldsSeq("tok-in-args pw-in-args env-value key-in-url header-value client-secret") {
 			if strings.Contains(seen, value) {
 				t.Errorf("%s is printed, unmasked or on disk", value)
 			}

@@ -37,7 +37,7 @@ func (m *Masker) Add(values ...string) {
 	}
 	for _, value := range values {
 		for _, part := range parts(value) {
-			if utf8.RuneCountInString(part) < MinLength || strings.Contains(api.Masked, part) {
+			if mask := api.Masked; utf8.RuneCountInString(part) < MinLength || strings.Contains(mask, part) {
 				continue
 			}
 			for _, spelling := range spellings(part) {
