@@ -9,7 +9,6 @@ import (
 
 	"mcp-companion/gate"
 	"mcp-companion/internal/mcpwire"
-	"mcp-companion/internal/rawjson"
 	"mcp-companion/internal/upstream"
 	"mcp-companion/server/api"
 )
@@ -54,23 +53,24 @@ func (c *toolCall) run(ctx context.Context) (json.RawMessage, error) {
 	if c.verdict, c.permit = policy.Decide(c.judged); c.verdict.Action == api.Ask {
 		refusal, err := c.approve(ctx)
 		if err != nil {
+			c.decidedBy = "withdrawn before an answer"
 			return nil, err
 		}
 		if refusal != "" {
 			c.decidedBy = string(refusal)
-			return gate.Unapproved(c.judged, c.verdict, refusal), nil
+			return gate.Unapproved(c.judged, c.shownVerdict(), refusal), nil
 		}
 		if session, err = c.confirm(ctx); err != nil {
 			return nil, err
 		}
 	}
 	if c.permit == nil {
-		return gate.Denial(c.judged, c.verdict), nil
+		return gate.Denial(c.judged, c.shownVerdict()), nil
 	}
 	result, err := session.CallTool(ctx, c.permit, c.tool.definition, c.Params, laterRounds{c.Caller, c})
 	if errors.Is(err, errDeniedSince) {
 		c.permit, c.decidedBy = nil, ""
-		return gate.Denial(c.judged, c.verdict), nil
+		return gate.Denial(c.judged, c.shownVerdict()), nil
 	}
 	return result, c.server.explain(c.server.inFlightError(session, err))
 }
@@ -133,6 +133,8 @@ func (c *toolCall) confirm(ctx context.Context) (*upstream.Session, error) {
 	return session, nil
 }
 
+func (c *toolCall) shownVerdict() api.Verdict { return c.view.host.maskVerdict(c.verdict) }
+
 // rejudge returns what the rules and grants of this moment say of the call, or "" if its server is no longer served.
 func (c *toolCall) rejudge() api.Action {
 	if now := c.view.current(); now != c.plan {
@@ -189,61 +191,4 @@ func (s *server) inFlightError(session *upstream.Session, err error) error {
 	}
 	return fmt.Errorf("%s stopped during the call, which is not sent again and may or may not have taken effect: %w; "+
 		"`mcp-companion logs %[1]s` shows its stderr", s.launch.name, err)
-}
-
-// record writes the call's line in the audit log.
-func (c *toolCall) record(began time.Time, result json.RawMessage, err error) {
-	h, settings := c.view.host, c.plan.settings.Audit
-	if !settings.Enabled {
-		return
-	}
-	entry := api.AuditEntry{
-		Time: began, Project: c.root, Workspace: c.workspace,
-		Client: h.Mask(c.Caller.Client().Name), Instance: c.Server, Tool: h.Mask(c.Params.Text("name")),
-		Verdict: api.Deny, DecidedBy: c.decidedBy, Result: api.ResultOK,
-		DurationMs: float64(time.Since(began).Microseconds()) / 1000,
-	}
-	if c.target != nil {
-		entry.Instance = c.target.id
-	}
-	if c.permit != nil {
-		entry.Verdict = api.Allow
-	}
-	switch {
-	case entry.DecidedBy != "":
-	case c.verdict.Action == "":
-		entry.DecidedBy = "the call could not be judged"
-	default:
-		entry.DecidedBy = gate.DecidedBy(c.verdict)
-	}
-	switch {
-	case errors.Is(err, context.Canceled):
-		entry.Result = api.ResultCancelled
-	case err != nil:
-		entry.Result = api.ResultError
-	case c.permit == nil:
-		entry.Result = api.ResultDenied
-	case isToolError(result):
-		entry.Result = api.ResultToolError
-	}
-	if settings.Arguments {
-		entry.Arguments = h.options.Masker.MaskJSON(c.Params.Get("arguments"))
-	}
-	h.audit.Record(entry)
-}
-
-func isToolError(result json.RawMessage) bool {
-	// Most results never mention it, and then need no parsing.
-	if !rawjson.MayContain(result, "isError") {
-		return false
-	}
-	fields, _ := rawjson.ParseObject(result)
-	return string(fields.Get("isError")) == "true"
-}
-
-func (h *Host) auditFailed(err error) {
-	h.Log().Error("the audit log cannot be written", "cause", err)
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.warnLocked("", fmt.Sprintf("Calls go on, but are not being recorded: %v", err))
 }

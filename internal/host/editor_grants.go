@@ -136,7 +136,7 @@ func (e *Editor) Explain(ctx context.Context, params api.ExplainParams) (api.Ver
 	call := pass.describe(t, l, called)
 	call.Arguments, call.Client = arguments, cmp.Or(params.Client, e.editor.options.Name)
 	policy := pass.plan.policy(lineup)
-	return policy.Explain(call), nil
+	return e.host.maskVerdict(policy.Explain(call)), nil
 }
 
 // Audit reads the audit log.

@@ -182,15 +182,17 @@ func (e *Editor) Refresh(ctx context.Context, params api.NameParams) (*api.Insta
 		return nil, err
 	}
 	defer s.finish()
-	session := s.running()
-	if session != nil {
-		session.Expire()
-		err = s.fetchInTime(ctx, session, mcpwire.Tools)
-	} else {
+	wasRunning := s.running() != nil
+	if !wasRunning {
 		e.host.mu.Lock()
 		s.forgiveLocked()
 		e.host.mu.Unlock()
-		_, err = s.connect(ctx)
+	}
+	session, err := s.connect(ctx)
+	// A new session of a remote server may have had its list from the cache.
+	if err == nil && (wasRunning || s.launch.isRemote()) {
+		session.Expire()
+		err = s.fetchInTime(ctx, session, mcpwire.Tools)
 	}
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 
 	"mcp-companion/gate"
 	"mcp-companion/internal/realpath"
+	"mcp-companion/server/api"
 )
 
 // policy puts together all that the user and the project have laid down.
@@ -42,4 +43,10 @@ func (pass passage) describe(t *target, l *launch, called *tool) gate.Call {
 // isHidden reports whether a rule keeps a tool out of lists.
 func isHidden(policy *gate.Policy, t *target, toolName string) bool {
 	return policy.Preview(gate.Call{Instance: t.id, Alias: t.name, Tool: toolName}).Hidden
+}
+
+// maskVerdict is for a verdict that is shown: the error of a condition may quote an argument.
+func (h *Host) maskVerdict(verdict api.Verdict) api.Verdict {
+	verdict.Reason = h.Mask(verdict.Reason)
+	return verdict
 }
