@@ -27,11 +27,11 @@ On this machine the result imports again without loss. On another, import lists 
 		Example: "  mcp-companion export > servers.json",
 		Args:    operands,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			raw, err := fetch[json.RawMessage](cmd.Context(), a, api.MethodFilesExport, api.Scope{})
+			export, err := fetch[api.Export](cmd.Context(), a, api.MethodFilesExport, api.Scope{})
 			if err != nil {
 				return err
 			}
-			return a.printJSON(raw)
+			return a.printJSON(encodeExport(export))
 		},
 	}
 }
@@ -91,21 +91,24 @@ func errExists(path string) error {
 	return fmt.Errorf("%s exists, and eject overwrites nothing; name a new file", path)
 }
 
-func writeNew(path string, export api.Export) error {
+// encodeExport sorts the keys, so that two exports can be compared line by line.
+func encodeExport(export api.Export) []byte {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(export); err != nil {
-		return err
-	}
+	_ = encoder.Encode(export) // it has only strings, numbers and booleans
+	return bytes.TrimSpace(text.Bytes())
+}
+
+func writeNew(path string, export api.Export) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
 		return errExists(path)
 	} else if err != nil {
 		return err
 	}
-	_, err = file.Write(text.Bytes())
+	_, err = file.Write(append(encodeExport(export), '\n'))
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		_ = os.Remove(path)
 	}

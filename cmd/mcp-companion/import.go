@@ -67,9 +67,9 @@ func (r *importRun) start(ctx context.Context, files []string) error {
 		}
 	}
 	result, err := report(ctx, r.app, api.MethodFilesImport, r.params, r.show)
-	failed := slices.ContainsFunc(result.Entries, func(e api.FileEntry) bool { return e.Refused }) ||
+	failed := !r.params.DryRun && slices.ContainsFunc(result.Entries, func(e api.FileEntry) bool { return e.Refused }) ||
 		slices.ContainsFunc(result.Problems, func(p api.Problem) bool { return p.Severity == api.SeverityError })
-	if err == nil && failed && !r.params.DryRun {
+	if err == nil && failed {
 		return errReported
 	}
 	return err

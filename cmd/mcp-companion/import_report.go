@@ -44,12 +44,13 @@ func (r *importRun) show(result api.ImportReport) {
 		r.showEntry(entry)
 		counts[entry.Result]++
 		counts[when(entry.Moved, "moved")]++
+		counts[when(entry.Kept != "", "not moved")]++
 	}
 	for _, problem := range result.Problems {
 		r.warnf("%s: %v", problem.Severity, &problem)
 	}
 	var parts []string
-	for _, kind := range []string{api.ImportAdded, api.ImportReplaced, api.ImportSame, api.ImportConflict, api.ImportSkipped, "moved"} {
+	for _, kind := range []string{api.ImportAdded, api.ImportReplaced, api.ImportSame, api.ImportConflict, api.ImportSkipped, "moved", "not moved"} {
 		if counts[kind] > 0 {
 			parts = append(parts, strconv.Itoa(counts[kind])+" "+when(kind == api.ImportConflict, "in ")+kind)
 		}

@@ -139,6 +139,10 @@ func (at Place) strandedRules(client *idefile.Client) []api.Problem {
 			case p.Key == idefile.CompanionKey && p.Off:
 				add(p.At, api.SeverityWarning, "this keeps %s from starting %q; let it in", client.Name, p.Key)
 			case p.Key == idefile.CompanionKey, p.Off:
+			case p.Action == api.Deny && slices.ContainsFunc(at.Stored.GrantsOf(name), func(g registry.Grant) bool {
+				return g.Action == api.Deny && g.Tool == p.Tool && len(g.Except) == 0 && (g.Project == "" || p.Project != "")
+			}):
+				add(p.At, api.SeverityInfo, "%q will stop matching, but the companion denies that too", p.Text)
 			case p.Action == api.Ask:
 				add(p.At, api.SeverityWarning, `%q will stop matching; add {"action": "ask", "instance": %q, "tool": %q} to the rules in config.json`, p.Text, name, p.Tool)
 			default:

@@ -100,11 +100,8 @@ func (im Importer) Import(ctx context.Context, params api.ImportParams) (api.Imp
 	}
 	for _, c := range p.candidates {
 		report.Entries = append(report.Entries, c.FileEntry)
-		if c.taken() && c.Client != "" && !slices.Contains(report.Unconnected, c.Client) &&
-			im.Check(ctx, c.file.Client, all, c.need()) != nil {
-			report.Unconnected = append(report.Unconnected, c.Client)
-		}
 	}
+	report.Unconnected = p.unconnected(ctx, all)
 	if slices.ContainsFunc(p.candidates, func(c *candidate) bool {
 		return c.Result == api.ImportAdded && c.Instance.Transport == api.TransportStdio
 	}) {
@@ -112,6 +109,23 @@ func (im Importer) Import(ctx context.Context, params api.ImportParams) (api.Imp
 			"To pass some on: mcp-companion edit NAME --inherit-env 'AWS_*'")
 	}
 	return report, ctx.Err()
+}
+
+// unconnected returns the clients that could not get all of their entries through the companion.
+func (p *plan) unconnected(ctx context.Context, all []connect.File) (ids []string) {
+	for _, client := range idefile.Clients() {
+		need, used := connect.Need{InProject: true}, false
+		for _, c := range p.candidates {
+			if c.taken() && c.file.Client == client {
+				own := c.need()
+				need.InProject, need.Variables, used = need.InProject && own.InProject, append(need.Variables, own.Variables...), true
+			}
+		}
+		if used && p.Check(ctx, client, all, need) != nil {
+			ids = append(ids, client.ID)
+		}
+	}
+	return ids
 }
 
 // files reads the named files, or finds them all.

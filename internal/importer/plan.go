@@ -25,6 +25,7 @@ type plan struct {
 	// claims holds, by name, each instance that an entry of this import stands for.
 	claims map[string]*claim
 	inputs []api.Input
+	asked  map[string]bool
 	// askedIn holds the files that use an input, by its id.
 	askedIn map[string][]string
 }
@@ -61,7 +62,7 @@ func (c *candidate) refuse(result, format string, args ...any) {
 }
 
 func (im Importer) plan(files []connect.File, params api.ImportParams) *plan {
-	p := &plan{Importer: im, params: params, claims: map[string]*claim{}, askedIn: map[string][]string{}}
+	p := &plan{Importer: im, params: params, claims: map[string]*claim{}, asked: map[string]bool{}, askedIn: map[string][]string{}}
 	mainRoots := map[string]string{"": ""}
 	for _, file := range files {
 		for _, entry := range file.Entries {
@@ -114,6 +115,9 @@ func (p *plan) judge(c *candidate) {
 	}
 	switch {
 	case entry.Skip != "":
+		return
+	case registry.StartsCompanion(c.Instance.Command, c.Instance.Args):
+		c.Reason = "it starts the companion itself"
 		return
 	case c.Project && !p.params.Project && len(p.params.Files) == 0:
 		c.refuse(api.ImportSkipped, "it is in a project's file, and was not agreed to; look at it with --dry-run, then pass --yes or name the file")
@@ -185,7 +189,8 @@ func (p *plan) resolve(c *candidate, known map[string]string) (patch api.Patch, 
 
 func (p *plan) ask(c *candidate, missing []api.Input) {
 	for _, input := range missing {
-		if !slices.ContainsFunc(p.inputs, func(other api.Input) bool { return other.ID == input.ID }) {
+		if !p.asked[input.ID] {
+			p.asked[input.ID] = true
 			input.Description = fmt.Sprintf("%s (for %s in %s)", input.Description, c.Key, c.file.Path)
 			p.inputs = append(p.inputs, input)
 		}

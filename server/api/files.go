@@ -63,19 +63,19 @@ type FileEntry struct {
 	// Client is an id, or empty for a file of unknown origin.
 	Client string `json:"client,omitempty"`
 	// Project is set for a project's file, which a repository may have brought.
-	Project bool `json:"project,omitempty"`
+	Project bool `json:"project,omitzero"`
 	// Reads names each variable ($NAME) and file that the entry reads.
 	Reads  []string `json:"reads,omitempty"`
 	Result string   `json:"result"`
 	Reason string   `json:"reason,omitempty"`
 	// Stored is set if the registry held this very server before the import.
-	Stored bool `json:"stored,omitempty"`
+	Stored bool `json:"stored,omitzero"`
 	// Refused is set where the entry could be taken, but not without something from the user, or not here.
-	Refused bool `json:"refused,omitempty"`
+	Refused bool `json:"refused,omitzero"`
 	// Notes say what the import changes, and what the user should look at.
 	Notes []string `json:"notes,omitempty"`
 	// Moved is set once the entry is out of its file. Kept says why a move left it there.
-	Moved bool   `json:"moved,omitempty"`
+	Moved bool   `json:"moved,omitzero"`
 	Kept  string `json:"kept,omitempty"`
 }
 
@@ -88,13 +88,13 @@ type ImportParams struct {
 	Keys []string `json:"keys,omitempty"`
 	// As is another name for the one entry that is selected.
 	As     string `json:"as,omitempty"`
-	DryRun bool   `json:"dryRun,omitempty"`
+	DryRun bool   `json:"dryRun,omitzero"`
 	// Replace overwrites an instance that differs.
-	Replace bool `json:"replace,omitempty"`
+	Replace bool `json:"replace,omitzero"`
 	// Project is the user's consent to entries from a project's files. A file in Files needs none.
-	Project bool `json:"project,omitempty"`
+	Project bool `json:"project,omitzero"`
 	// Move removes each entry from its file, once it has listed its tools and its client is connected.
-	Move bool `json:"move,omitempty"`
+	Move bool `json:"move,omitzero"`
 	// Tracked holds the files, out of ImportReport.Tracked, that Move may edit.
 	Tracked []string `json:"tracked,omitempty"`
 	// Inputs holds the answers to ImportReport.Inputs, by id. An entry that lacks one is skipped.
@@ -151,7 +151,7 @@ type ExportedServer struct {
 	Headers       map[string]string `json:"headers,omitempty"`
 	OAuth         *OAuth            `json:"oauth,omitempty"`
 	Description   string            `json:"description,omitempty"`
-	Disabled      bool              `json:"disabled,omitempty"`
+	Disabled      bool              `json:"disabled,omitzero"`
 	DisabledTools []string          `json:"disabledTools,omitempty"`
 	IncludeTools  []string          `json:"includeTools,omitzero"`
 	Workspaces    []string          `json:"workspaces,omitempty"`
@@ -159,15 +159,15 @@ type ExportedServer struct {
 	Alias         string            `json:"alias,omitempty"`
 	InheritEnv    []string          `json:"inheritEnv,omitempty"`
 	Share         *bool             `json:"share,omitempty"`
-	Roots         bool              `json:"roots,omitempty"`
+	Roots         bool              `json:"roots,omitzero"`
 }
 
 // ConnectParams writes the companion into a client's user config, or takes it out.
 type ConnectParams struct {
 	Scope
 	Client string `json:"client"`
-	Undo   bool   `json:"undo,omitempty"`
-	DryRun bool   `json:"dryRun,omitempty"`
+	Undo   bool   `json:"undo,omitzero"`
+	DryRun bool   `json:"dryRun,omitzero"`
 	// Digest is that of the dry run. With it, the edit is refused if it is no longer the one that was shown.
 	Digest string `json:"digest,omitempty"`
 }
@@ -190,10 +190,10 @@ type Connection struct {
 type DoctorParams struct {
 	Scope
 	// Connect also starts each server, and reports to WorkDoneToken as it goes.
-	Connect       bool   `json:"connect,omitempty"`
+	Connect       bool   `json:"connect,omitzero"`
 	WorkDoneToken string `json:"workDoneToken,omitempty"`
 	// Recover first replaces a damaged registry with its last good copy. The damaged file is kept.
-	Recover bool `json:"recover,omitempty"`
+	Recover bool `json:"recover,omitzero"`
 }
 
 // SeverityOK is the severity of a Finding that needs no fix.

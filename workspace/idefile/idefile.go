@@ -38,6 +38,8 @@ type File struct {
 	text   *textfile.File
 	top    *jsonc.Node
 	editor editor
+	// inputs holds the declared inputs by id, once an entry has used one.
+	inputs map[string]pending
 }
 
 // editor is what a JSON document and a TOML document have in common.

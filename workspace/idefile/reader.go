@@ -22,6 +22,9 @@ type reader struct {
 	fields map[string]jsonc.Member
 }
 
+// maxEntry bounds the work on one entry, so that a whole file is read in linear time.
+const maxEntry = 256 << 10
+
 // ignoredKeys mean nothing to an instance, and need no remark.
 var ignoredKeys = strings.Fields(`$schema id name source gallery version updatedAt timeout startup_timeout_sec
 	startup_timeout_ms tool_timeout_sec required dev watchPaths settings`)
@@ -34,7 +37,8 @@ func readEntry(f *File, section []string, member jsonc.Member, folder string) *E
 
 	r := reader{Entry: e, file: f, client: f.Client, folder: folder, fields: map[string]jsonc.Member{}}
 	node := member.Value
-	e.spec.digest = sha256.Sum256(node.Raw())
+	raw := node.Raw()
+	e.spec.digest = sha256.Sum256(raw)
 	e.Project = folder
 	if folder != "" && folder != f.root {
 		if root, err := workspace.Root(folder); err == nil {
@@ -57,6 +61,8 @@ func readEntry(f *File, section []string, member jsonc.Member, folder string) *E
 	switch {
 	case node.Is(jsonc.Null), node.Is(jsonc.Object) && len(members) == 0:
 		e.Tombstone, e.Skip = true, "the entry is empty"
+	case len(raw) > maxEntry:
+		r.invalid(node, "the entry is larger than the limit of %d KiB; make it smaller", maxEntry>>10)
 	case !node.Is(jsonc.Object):
 		r.invalid(node, "the entry is %s; make it an object with a command or a URL", node.Kind)
 	default:

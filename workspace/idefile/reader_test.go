@@ -298,6 +298,16 @@ func TestInputsAndFilesAreResolved(t *testing.T) {
 	}
 }
 
+func TestAPasswordNeverLandsWhereReadsShowIt(t *testing.T) {
+	w := newWorld(t)
+	for args, refused := range map[string]bool{`["${input:p}"]`: true, `["--token", "${input:p}"]`: false, `["db://u:${input:p}@h"]`: false} {
+		file := w.parse(vscode, `{"inputs": [{"id": "p", "password": true}], "servers": {"s": {"command": "s", "args": `+args+`}}}`)
+		if _, err := file.Entries[0].Resolve(w.env, map[string]string{"p": "hunter2"}); (err != nil) != refused {
+			t.Errorf("%s: %v", args, err)
+		}
+	}
+}
+
 func TestPermissions(t *testing.T) {
 	w := newWorld(t)
 	w.write("~/.claude/settings.json", `{"permissions": {"allow": ["Bash(ls)", "mcp__db", "mcp__dbx__a"], "deny": ["mcp__db__drop", "mcp__*"]}}`)

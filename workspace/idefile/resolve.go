@@ -11,6 +11,7 @@ import (
 	"github.com/joho/godotenv"
 
 	"mcp-companion/internal/environ"
+	"mcp-companion/internal/secret"
 	"mcp-companion/internal/textfile"
 	"mcp-companion/server/api"
 )
@@ -22,6 +23,8 @@ const maxValueFile = 256 << 10
 type pending struct {
 	input *api.Input
 	file  string
+	// secret is set for a password, and for a file, which is how clients keep one out of their config.
+	secret bool
 }
 
 // await leaves a reference in place for Resolve.
@@ -57,6 +60,12 @@ func (e *Entry) Resolve(env environ.Env, answers map[string]string) (api.Patch, 
 		}
 	}
 	s := e.spec.mapped(strings.NewReplacer(pairs...).Replace)
+	for i := 0; i < len(pairs); i += 2 {
+		if written, value := pairs[i], pairs[i+1]; e.spec.pending[written].secret && e.spec.shows(written) && s.shows(value) {
+			return api.Patch{}, fmt.Errorf("%s is a secret, but stands where every read of an instance would show it; "+
+				"pass it in env, in a header, or after a flag such as --token", written)
+		}
+	}
 	if s.envFile != "" {
 		variables, err := readEnvFile(s.envFile, env)
 		if err != nil {
@@ -110,6 +119,17 @@ func (e *Entry) Answers(stored api.Instance) map[string]string {
 		match(s.OAuth.ClientSecret, stored.OAuth.ClientSecret)
 	}
 	return answers
+}
+
+// shows reports whether text is in a field that the registry masks only where it can tell a secret.
+func (s *spec) shows(text string) bool {
+	fields := slices.Concat([]string{s.Command, s.URL, s.Cwd, ""}, s.Args)
+	for i, found := range secret.InArgs(fields) {
+		if text != "" && strings.Contains(secret.Replace(fields[i], found), text) {
+			return true
+		}
+	}
+	return false
 }
 
 // mapped returns a copy in which every value that may hold a reference has gone through change.

@@ -64,8 +64,8 @@ func (r *reader) isReference(value string) bool {
 		found = true
 		return ref.fallback
 	})
-	// A scheme such as "Bearer " may be left, and something that parts two references.
-	return found && (!secret.IsLiteral(rest) || !secret.IsLiteral(strings.TrimRight(rest, ":/")+"${}"))
+	// What parts two references may be left, and so may a scheme such as "Bearer ", which is judged with one after it.
+	return found && (!secret.IsLiteral(rest) || !secret.IsLiteral(strings.TrimRight(rest, ":/")+"${env:X}"))
 }
 
 // isPath tells the name of a key file from a key.

@@ -106,9 +106,9 @@ func (r *reader) rewrite(text string, node *jsonc.Node, field string) string {
 		case ref.kind == "folder":
 			return r.folderVariable(ref.name)
 		case ref.kind == "input":
-			return r.await(written, pending{input: r.input(ref.name)})
+			return r.await(written, r.file.input(ref.name))
 		case ref.kind == "file":
-			return r.await(written, pending{file: r.path(ref.name, filepath.Dir(r.file.Path))})
+			return r.await(written, pending{file: r.path(ref.name, filepath.Dir(r.file.Path)), secret: true})
 		case ref.name == "CLAUDE_PROJECT_DIR":
 			return r.workspaceFolder()
 		case ref.name == "CLAUDE_PLUGIN_ROOT":
@@ -196,16 +196,18 @@ func (r *reader) locate(node *jsonc.Node, part string) place {
 }
 
 // input describes an input as the file declares it, beside its servers.
-func (r *reader) input(id string) *api.Input {
-	input := &api.Input{ID: id, Description: id}
-	for _, declared := range r.file.top.Find(r.section[:max(len(r.section)-1, 0)]...).Get("inputs").Items() {
-		if declared.Get("id").Text() != id {
-			continue
-		}
-		input.Description = cmp.Or(declared.Get("description").Text(), id)
-		for _, option := range declared.Get("options").Items() {
-			input.Options = append(input.Options, cmp.Or(option.Text(), option.Get("value").Text()))
+func (f *File) input(id string) pending {
+	if f.inputs == nil {
+		f.inputs = map[string]pending{}
+		own := f.section()
+		for _, declared := range f.top.Find(own[:len(own)-1]...).Get("inputs").Items() {
+			name := declared.Get("id").Text()
+			input := &api.Input{ID: name, Description: cmp.Or(declared.Get("description").Text(), name)}
+			for _, option := range declared.Get("options").Items() {
+				input.Options = append(input.Options, cmp.Or(option.Text(), option.Get("value").Text()))
+			}
+			f.inputs[name] = pending{input: input, secret: declared.Get("password").Bool()}
 		}
 	}
-	return input
+	return cmp.Or(f.inputs[id], pending{input: &api.Input{ID: id, Description: id}})
 }
