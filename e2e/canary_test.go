@@ -1,0 +1,244 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"mcp-companion/internal/testkit"
+	"mcp-companion/internal/testkit/authserver"
+	"mcp-companion/server/api"
+)
+
+// canaryMark is in every secret of the test, so that a part of one, or an escaped one, is found too.
+const canaryMark = "zq7tweety"
+
+const (
+	canaryEnv    = `env "` + canaryMark + `"/é`
+	canaryFlag   = "flag-" + canaryMark
+	canaryDSN    = "dsn-" + canaryMark
+	canaryHeader = "header-" + canaryMark
+	canaryQuery  = "query-" + canaryMark
+	canaryFile   = "file-" + canaryMark
+)
+
+// canaryRun keeps all that the companion says, and what was exercised.
+type canaryRun struct {
+	*testing.T
+	box       *testkit.Sandbox
+	editor    *testkit.Editor
+	service   *authserver.Server
+	said      []string
+	exercised map[string]bool
+}
+
+// run runs a command for people and, as every command takes the flag, for scripts.
+func (c *canaryRun) run(args ...string) string {
+	c.Helper()
+	c.exercised[args[0]], c.exercised[strings.Join(args[:min(2, len(args))], " ")] = true, true
+	result := c.box.Run(args...)
+	if result.Code == 2 {
+		c.Errorf("%q was not understood: %s", args, result)
+	}
+	c.said = append(c.said, result.String(), c.box.Run(append([]string{"--json"}, args...)...).String())
+	return result.String()
+}
+
+func (c *canaryRun) request(method string, params any) testkit.Message {
+	c.Helper()
+	c.exercised[method] = true
+	reply := c.editor.Request(method, params)
+	if reply.Code() == -32601 {
+		c.Errorf("%s was not understood", method)
+	}
+	return reply
+}
+
+func TestCanary(t *testing.T) {
+	t.Parallel()
+	box := testkit.NewShared(t)
+	box.Config(`{"audit": {"arguments": true}}`)
+	c := &canaryRun{T: t, box: box, service: authserver.New(t, authserver.Behaviour{}), exercised: map[string]bool{}}
+	c.editor = box.Editor(testkit.EditorOptions{Init: api.InitializationOptions{Approvals: api.ApprovalsAll}})
+	instances, source := c.storeSecrets()
+	c.callTools(instances)
+	c.manage(instances)
+	c.useFiles(source)
+	c.run("remove", "dies")
+	c.request(api.MethodInstancesDelete, `{"name":"db"}`)
+	c.said = append(c.said, c.editor.Heard())
+	c.editor.Shutdown()
+	c.run("stop")
+
+	c.wantEverythingExercised()
+	// With the mark at each offset in base64, which is how JSON holds bytes.
+	secrets := append(c.service.Issued(), canaryMark, authserver.ClientSecret)
+	for skip := range 3 {
+		secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte(canaryMark[skip:skip+6])))
+	}
+	for _, text := range c.said {
+		testkit.Lacks(t, text, secrets...)
+	}
+	err := filepath.WalkDir(box.Dir, func(path string, entry fs.DirEntry, err error) error {
+		// The test servers keep their scripts and journals in Bin, and the user wrote source.
+		if err == nil && entry.Type().IsRegular() && !strings.HasPrefix(path, box.Bin) && path != source {
+			content := box.Read(path)
+			if i := slices.IndexFunc(secrets, func(secret string) bool { return strings.Contains(content, secret) }); i >= 0 {
+				t.Errorf("%s holds %s", path, secrets[i])
+			}
+		}
+		return err
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}
+
+// storeSecrets puts one in each place that takes one, for servers that repeat them wherever they can.
+func (c *canaryRun) storeSecrets() (instances []string, source string) {
+	all := strings.Join([]string{canaryEnv, testkit.JSON([]string{canaryEnv}), canaryFlag, canaryDSN}, " ") + "\n"
+	for name, script := range map[string]testkit.Script{"db": {Stderr: all, Stdout: all}, "dies": {Stderr: all, Exit: 3}} {
+		c.run("add", name, "--env", "TOKEN="+canaryEnv, "--", c.box.Server(name, script).Path, "--token", canaryFlag, "postgres://u:"+canaryDSN+"@db.test/app")
+	}
+	c.run("add", "absent", "--", "no-such-program", "--token="+canaryFlag)
+	rude := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, fmt.Sprint(r.URL, r.Header), http.StatusInternalServerError)
+	}))
+	c.Cleanup(rude.Close)
+	for _, transport := range []string{"http", "sse"} {
+		c.request(api.MethodInstancesUpsert, fmt.Sprintf(`{"name":%q,"transport":%[1]q,"url":"%s/mcp?api_key=%s","headers":{"Authorization":"Bearer %s"}}`,
+			transport, rude.URL, canaryQuery, canaryHeader))
+	}
+	c.run("add", "oauth", "--url", c.service.URL, "--oauth-client-id", authserver.ClientID, "--oauth-client-secret", authserver.ClientSecret)
+	c.said = append(c.said, oauthLogin(c.box, c.service, "oauth", "user").String())
+	oauthLoginByEditor(c.T, c.editor, c.service, "oauth", "user")
+
+	// Refusals must not repeat what they were sent.
+	c.run("add", "bad", "--url", "ftp://u:unsaved-"+canaryMark+"@127.0.0.1:0")
+	c.request(api.MethodInstancesUpsert, `{"name":"bad","command":"srv","env":{"A":["unsaved-`+canaryMark+`"]}}`)
+	c.request(api.MethodInstancesUpsert, `{"name":"bad","command":"srv","env":"unsaved-`+canaryMark+`"}`)
+
+	source = c.box.Write("~/.cursor/mcp.json", fmt.Sprintf(`{"mcpServers": {"imported": {"command": %q, "args": ["--api-key", %q], "env": {"TOKEN": %[2]q}}}}`,
+		c.box.Server("imported", testkit.Script{Stderr: canaryFile}).Path, canaryFile))
+	return []string{"db", "dies", "absent", "http", "sse", "oauth"}, source
+}
+
+func (c *canaryRun) callTools(instances []string) {
+	arguments := testkit.JSON(map[string]string{"text": "saw " + canaryEnv + "\n"})
+	c.run("link", "1", "--engine", "notes")
+	c.run("call", "db", "stderr", arguments)
+	c.run("explain", "db", "write", arguments)
+	c.request(api.MethodGateExplain, `{"instance":"db","tool":"write","arguments":`+arguments+`}`)
+	turn := testkit.Decode[api.Turn](c, c.request(api.MethodTurnBegin, `{"session":"s"}`).Result)
+	c.request(api.MethodToolsList, nil)
+	c.request(api.MethodTurnEnd, api.TurnParams{Turn: turn.Turn})
+	c.service.Expire()
+
+	agent := c.box.Agent(testkit.AgentOptions{})
+	agent.WaitTool("db__write", true)
+	held := agent.GoTool("db__write", arguments)
+	prompt := c.editor.WaitPrompt("write")
+	testkit.Contains(c, c.run("pending"), "saw "+api.Masked)
+	c.request(api.MethodGatePending, nil)
+	prompt.Answer(api.AnswerDeny)
+	held.Wait()
+	for _, name := range instances {
+		agent.CallTool(name+"__exit", nil)
+		c.request(api.MethodToolsCall, `{"instance":"`+name+`","tool":"stderr","arguments":`+arguments+`}`)
+	}
+	agent.Close()
+	c.said = append(c.said, agent.Heard())
+	c.exercised["mcp"] = true
+
+	// The secrets did get as far as the places that must mask them.
+	testkit.Contains(c, c.run("logs", "db"), "saw "+api.Masked)
+	testkit.Contains(c, c.run("audit", "--json"), "saw "+api.Masked)
+	testkit.Contains(c, c.run("refresh", "dies"), api.Masked)
+}
+
+func (c *canaryRun) manage(instances []string) {
+	for _, name := range instances {
+		for _, method := range []string{
+			api.MethodInstancesRefresh, api.MethodInstancesReload, api.MethodInstancesGet, api.MethodInstancesLogs,
+			api.MethodGateChanges, api.MethodGateAccept, api.MethodInstancesLogout,
+		} {
+			c.request(method, api.NameParams{Name: name})
+		}
+		c.run("get", name)
+	}
+	c.request(api.MethodInstancesLogin, `{"name":"http"}`)
+	for _, method := range []string{api.MethodGateAllow, api.MethodGateDeny} {
+		grant := testkit.Decode[api.Grant](c, c.request(method, `{"instance":"db","tool":"*"}`).Result)
+		c.request(api.MethodGateRevoke, api.RevokeParams{ID: grant.ID})
+	}
+	c.request(api.MethodLink, `{"workspace":2,"engine":"notes"}`)
+	for _, method := range []string{
+		api.MethodStatus, api.MethodSettle, api.MethodTrust, api.MethodEngines, api.MethodWorkspaces, api.MethodIntegrations,
+		api.MethodInstancesList, api.MethodGateGrants, api.MethodGateAudit, api.MethodInstancesLogs, api.MethodUnlink,
+	} {
+		c.request(method, `{}`)
+	}
+	for line := range strings.SplitSeq("link 3 --engine notes; status; trust; workspaces; integrations; list; tools; restart dies; disable db; "+
+		"enable db; edit http --url http://127.0.0.1:0; accept db; allow db write; deny db echo; grants; grants revoke 0; login http; "+
+		"logout oauth; logs; audit; unlink; version; help; completion bash; __complete get d", "; ") {
+		c.run(strings.Fields(line)...)
+	}
+	serve := c.box.Editor(testkit.EditorOptions{Args: []string{"serve"}})
+	serve.Request(api.MethodInstancesList, nil)
+	c.said = append(c.said, serve.Heard(), serve.Shutdown().String())
+	c.exercised["serve"] = true
+}
+
+func (c *canaryRun) useFiles(source string) {
+	c.editor.Open(source, c.box.Read(source))
+	c.editor.WaitDiagnostics(source, "plain text")
+	place := fmt.Sprintf(`"textDocument":{"uri":%q},"position":{"line":0,"character":18}`, c.box.URI(source))
+	c.request("textDocument/hover", `{`+place+`}`)
+	c.request("textDocument/codeAction", `{`+place+`,"range":{"start":{"line":0,"character":0},"end":{"line":1,"character":0}},"context":{"diagnostics":[]}}`)
+	c.request(api.MethodFilesList, nil)
+	c.request(api.MethodFilesImport, `{"dryRun":true}`)
+	c.request(api.MethodFilesConnect, `{"client":"cursor","dryRun":true}`)
+	c.run("import", "--dry-run")
+	c.run("connect", "cursor", "--yes")
+	c.run("import", "--move", "--yes")
+	testkit.Contains(c, c.run("export"), "imported")
+	c.request(api.MethodFilesExport, nil)
+	c.request(api.MethodDoctor, `{"connect":true}`)
+	c.run("doctor", "--connect")
+	c.run("eject", "ejected.json") // with no terminal it must write nothing
+}
+
+func (c *canaryRun) wantEverythingExercised() {
+	var all []string
+	files, _ := filepath.Glob(filepath.Join(testkit.Repository(), "server", "api", "*.go"))
+	for _, file := range files {
+		source, _ := os.ReadFile(file)
+		for _, match := range regexp.MustCompile(`Method\w+\s*= Prefix \+ "(.+?)"`).FindAllSubmatch(source, -1) {
+			all = append(all, api.Prefix+string(match[1]))
+		}
+	}
+	listed := regexp.MustCompile(`(?m)^  ([a-z-]+) +[A-Z]`)
+	for _, command := range listed.FindAllStringSubmatch(c.box.MustRun("--help"), -1) {
+		all = append(all, command[1])
+		_, below, _ := strings.Cut(c.box.MustRun(command[1], "--help"), "Available Commands:")
+		for _, sub := range listed.FindAllStringSubmatch(below, -1) {
+			if command[1] != "completion" {
+				all = append(all, command[1]+" "+sub[1])
+			}
+		}
+	}
+	testkit.Contains(c, strings.Join(all, "\n"), api.MethodToolsCall, api.MethodDoctor, "refresh", "grants revoke")
+	for _, name := range all {
+		if !c.exercised[name] {
+			c.Errorf("%s is not exercised: add it to this test", name)
+		}
+	}
+}
