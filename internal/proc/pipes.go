@@ -29,12 +29,6 @@ func (p pipes) close() {
 	}
 }
 
-// input writes a child's stdin.
-type input struct {
-	io.Writer
-	io.Closer
-}
-
 // output reads a child's stdout or stderr. After finish it yields what the pipe still holds, and then ends.
 type output struct {
 	file     *os.File

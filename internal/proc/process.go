@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"mcp-companion/internal/environ"
-	"mcp-companion/internal/pollio"
 )
 
 // defaultGrace is the time between the steps of Stop.
@@ -38,7 +37,7 @@ type Spec struct {
 
 // Process is a running program and everything that it starts.
 type Process struct {
-	Stdin io.WriteCloser
+	Stdin *os.File
 	// Stdout ends once the program has exited and its last output is read, even if a descendant holds the pipe.
 	Stdout io.Reader
 
@@ -84,7 +83,7 @@ func Start(spec Spec) (*Process, error) {
 
 	stdout := newOutput(ours.stdout)
 	p := &Process{
-		Stdin: input{pollio.Direct(ours.stdin), ours.stdin}, Stdout: stdout,
+		Stdin: ours.stdin, Stdout: stdout,
 		cmd: cmd, group: group, stdout: stdout, grace: spec.Grace,
 		done: make(chan struct{}), gone: make(chan struct{}),
 	}
