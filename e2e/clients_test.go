@@ -188,6 +188,21 @@ func TestClientsConnectUpdatesItsEntryAndShowsNoSecretOfIt(t *testing.T) {
 	testkit.Contains(t, box.MustRun("doctor"), "Cursor is connected")
 }
 
+func TestClientsConnectCopiesAProgramThatWillNotLast(t *testing.T) {
+	t.Parallel()
+	box := testkit.New(t)
+	box = box.With("PATH="+box.Bin, "TMPDIR="+filepath.Dir(testkit.Binary(t)))
+	copied := filepath.Join(box.CompanionHome, "bin", filepath.Base(testkit.Binary(t)))
+	testkit.Contains(t, box.MustRun("connect", "cline", "--yes"), "starts a copy", `"-C"`)
+	testkit.Contains(t, box.MustRun("connect", "cline", "--yes"), "connected already")
+	if err := os.WriteFile(copied, []byte("an older version"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	testkit.Contains(t, box.MustRun("connect", "cline", "--yes"), "is renewed")
+	box.Instance("db", testkit.Script{Tools: []string{"echo"}})
+	clientsAgent(box, "~/.cline/data/settings/cline_mcp_settings.json").WaitTool("db__echo", true)
+}
+
 func TestClientsOpencodeReportsTheCompanionAsConnected(t *testing.T) {
 	t.Parallel()
 	opencode := testkit.Need(t, "opencode")

@@ -23,7 +23,7 @@ func (s *session) clientFindings(project *host.Editor, file *idefile.File) []fin
 	_, open := s.documents.all()[file.Path]
 	owned := ownedEntries(project.Overlay(), project.Root(), file)
 	findings := ownedKeyFindings(project.Overlay(), file, owned)
-	if len(file.Entries) == 0 && !open || file.Folder == "" && !open {
+	if !open && (len(file.Entries) == 0 || file.Folder == "") {
 		return findings
 	}
 	var offers []finding

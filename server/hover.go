@@ -48,7 +48,8 @@ func contains(r protocol.Range, at protocol.Position) bool {
 
 func describeEntry(ctx context.Context, project *host.Editor, file *idefile.File, entry *idefile.Entry) string {
 	judged := project.Importer().Judge(connect.Summarize(file.Source, file, nil))[entry.KeySpan]
-	name, text := judged.Instance.Name, ""
+	var text string
+	name := judged.Instance.Name
 	switch overlay := project.Overlay(); {
 	case entry.Companion:
 		return "This entry starts MCP Companion. " + overlay.Message

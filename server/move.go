@@ -62,11 +62,11 @@ func (s *session) offerConnect(ctx context.Context, project *host.Editor, client
 	if err != nil || !plan.Changed {
 		return false
 	}
-	question := "The entry can leave its file once its client starts the companion. Add this to " + plan.File + "?\n" + plan.Diff
+	question := []string{"The entry can leave its file once its client starts the companion. Add this to " + plan.File + "?", plan.Diff}
 	for _, rule := range plan.Permissions {
-		question += "\n" + rule.Error()
+		question = append(question, rule.Error())
 	}
-	if !s.confirm(ctx, question, "Connect") {
+	if !s.confirm(ctx, strings.Join(question, "\n"), "Connect") {
 		return false
 	}
 	params.DryRun, params.Digest = false, plan.Digest

@@ -100,8 +100,14 @@ func (at Place) connect(file *idefile.File, result *api.Connection) (save func()
 		launch.Pass = append(launch.Pass, Variables(instance)...)
 	}
 	change, err := file.Connect(launch)
-	if err != nil || len(change.Edits()) == 0 {
+	if err != nil {
 		return nil, err
+	}
+	if len(change.Edits()) == 0 {
+		if install {
+			result.Diff = "  The entry stays as it is. The program that it starts, " + command + ", is renewed.\n"
+		}
+		return func() error { return copyProgram(at.Executable, command) }, nil
 	}
 	if result.Diff, err = showAdded(file, change); err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -17,7 +18,7 @@ import (
 var fleetingFolders = []string{"/extensions/", "/go-build", "/Cellar/", "/nix/store/", "/node_modules/", "/Downloads/", "/.cache/", "/installs/"}
 
 // stablePath returns an absolute path for the program, since a desktop app does not have the shell's PATH. Where the
-// program is in no lasting place, that is a copy in the home folder, and install is set.
+// program is in no lasting place, that is a copy in the home folder; install says that it must be made or renewed.
 func (at Place) stablePath() (path string, install bool) {
 	name := buildinfo.Name
 	if runtime.GOOS == "windows" {
@@ -31,7 +32,17 @@ func (at Place) stablePath() (path string, install bool) {
 			return path, false
 		}
 	}
-	return own, at.Executable != own
+	return own, at.Executable != own && !sameContent(at.Executable, own)
+}
+
+func sameContent(a, b string) bool {
+	copied, err := os.ReadFile(b)
+	if err != nil {
+		return false
+	}
+	original, err := os.ReadFile(a)
+	// With the original gone, as after an extension's update, the copy is the best there is.
+	return err != nil || bytes.Equal(original, copied)
 }
 
 func (at Place) isLasting(path string) bool {

@@ -74,11 +74,11 @@ func (at Place) checkEntry(ctx context.Context, client *idefile.Client, entry *i
 func Variables(instance *registry.Instance) []string {
 	names := slices.DeleteFunc(slices.Clone(instance.InheritEnv), func(name string) bool { return strings.ContainsAny(name, "*?[") })
 	values := slices.Concat(instance.Args, slices.Collect(maps.Values(instance.Env)), slices.Collect(maps.Values(instance.Headers)))
-	text := instance.Cwd
+	references := environ.References(instance.Cwd)
 	for _, value := range append(values, instance.Command, instance.URL, instance.ClientSecret) {
-		text += "\n" + value.Reveal()
+		references = append(references, environ.References(value.Reveal())...)
 	}
-	for _, reference := range environ.References(text) {
+	for _, reference := range references {
 		if body, ok := strings.CutPrefix(reference, "${env:"); ok {
 			name, _, _ := strings.Cut(strings.TrimSuffix(body, "}"), ":-")
 			names = append(names, name)
@@ -90,8 +90,8 @@ func Variables(instance *registry.Instance) []string {
 
 // hasPlugin reports whether the companion's own extension serves the client.
 func (at Place) hasPlugin(client *idefile.Client) bool {
-	if client.ID == at.Provides || client.ID != "vscode" {
-		return client.ID != "" && client.ID == at.Provides
+	if provided := client.ID == at.Provides; provided || client.ID != "vscode" {
+		return provided
 	}
 	for _, editor := range []string{".vscode", ".vscode-insiders", ".vscode-server"} {
 		dir := filepath.Join(at.Env.Home(), editor, "extensions")

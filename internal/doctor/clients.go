@@ -15,8 +15,7 @@ const clientsCheck = "clients"
 
 func (d *Doctor) checkClients(ctx context.Context) {
 	files := d.Importer.All()
-	var need connect.Need
-	need.InProject = true
+	need := connect.Need{InProject: true}
 	for _, instance := range d.Importer.Stored.Instances() {
 		need.Variables = append(need.Variables, connect.Variables(instance)...)
 	}

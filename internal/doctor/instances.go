@@ -12,7 +12,6 @@ import (
 
 	"mcp-companion/internal/environ"
 	"mcp-companion/internal/proc"
-	"mcp-companion/internal/secret"
 	"mcp-companion/registry"
 	"mcp-companion/server/api"
 	"mcp-companion/workspace/idefile"
@@ -53,15 +52,21 @@ func (d *Doctor) checkInstances(ctx context.Context, status api.Status) {
 func (d *Doctor) checkRecord(instance *registry.Instance) {
 	name := instance.Name
 	if instance.Legacy {
+		command := "disable"
+		if instance.Enabled {
+			command = "enable"
+		}
 		d.report(instanceCheck, api.SeverityWarning, name+" is a legacy record: its headers are stored as env",
-			"save it again, as `mcp-companion "+map[bool]string{true: "enable", false: "disable"}[instance.Enabled]+" "+name+"` does; its secrets are kept")
+			"save it again, as `mcp-companion "+command+" "+name+"` does; its secrets are kept")
 	}
-	for flag, values := range map[string]map[string]secret.Value{"--env": instance.Env, "--header": instance.Headers} {
-		for _, key := range slices.Sorted(maps.Keys(values)) {
-			if idefile.IsPlaceholder(values[key].Reveal()) && instance.Err() == nil {
-				d.report(instanceCheck, api.SeverityWarning, fmt.Sprintf("%s: %s holds a placeholder", name, key),
-					fmt.Sprintf("give the real value with `mcp-companion edit %s %s %s`", name, flag, key))
-			}
+	flag, values := "--env", instance.Env
+	if instance.Transport != api.TransportStdio {
+		flag, values = "--header", instance.Headers
+	}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if idefile.IsPlaceholder(values[key].Reveal()) && instance.Err() == nil {
+			d.report(instanceCheck, api.SeverityWarning, fmt.Sprintf("%s: %s holds a placeholder", name, key),
+				fmt.Sprintf("give the real value with `mcp-companion edit %s %s %s`", name, flag, key))
 		}
 	}
 	for _, project := range instance.Projects {

@@ -110,8 +110,10 @@ func (p *plan) adopt(c *candidate, holder *claim) bool {
 		holder.instance, holder.Patch.Projects, holder.Replace = &widened, widened.Projects, true
 		c.Result, c.Reason = api.ImportAdded, "another project has the same server, and the two now share the instance"
 	}
-	if holder.instance.Enabled != c.Instance.Enabled {
-		c.note("the instance is %s, unlike this entry, and stays so", map[bool]string{true: "on", false: "off"}[holder.instance.Enabled])
+	if holder.instance.Enabled && !c.Instance.Enabled {
+		c.note("this entry is off, but the instance is on, and stays so")
+	} else if c.Instance.Enabled && !holder.instance.Enabled {
+		c.note("the instance is off, and stays so; `mcp-companion enable %s` switches it on", name)
 	}
 	return true
 }

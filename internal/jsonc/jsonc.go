@@ -151,14 +151,10 @@ func syntaxAdvice(message string, rest []byte) string {
 	switch {
 	case len(rest) == 0:
 		return "the file ends too early; add the missing quote or bracket"
-	case bytes.HasPrefix(rest, []byte("<<<<<<<")):
-		return "a merge conflict is left in the file; resolve it"
-	case strings.ContainsRune("'‘’“”", r):
+	case textfile.Oddity(rest) != "":
+		return textfile.Oddity(rest)
+	case r == '\'':
 		return `a string needs straight double quotes; write "`
-	case r == 0:
-		return "the file holds a NUL byte; save it again as UTF-8 text"
-	case r < ' ' || strings.ContainsRune("\u00a0\u200b\u202f\u3000\ufeff", r):
-		return fmt.Sprintf("there is an invisible character (%U) here; delete it", r)
 	case r == '#':
 		return "a comment starts with //, not #"
 	case strings.Contains(message, ": invalid literal: ") && r == '"':

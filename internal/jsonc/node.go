@@ -3,6 +3,7 @@ package jsonc
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 
 	"github.com/tailscale/hujson"
 
@@ -87,7 +88,7 @@ func (n *Node) members() []hujson.ObjectMember {
 // Get returns the value of a key, or nil. Of a key that is written twice the last counts, as in JavaScript.
 func (n *Node) Get(key string) *Node {
 	members := n.members()
-	for i := len(members) - 1; i >= 0; i-- {
+	for i := range slices.Backward(members) {
 		if unquote(&members[i].Name) == key {
 			return NewNode(n.file, &members[i].Value)
 		}

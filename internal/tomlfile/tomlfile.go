@@ -230,7 +230,9 @@ func (d *Document) syntaxProblem(err error) error {
 		offset += column - 1
 	}
 	advice := "check the brackets and the = on this line, and put quotes around text"
-	switch message := err.Error(); {
+	switch message, oddity := err.Error(), textfile.Oddity(d.File.Text[min(offset, len(d.File.Text)):]); {
+	case oddity != "":
+		advice = oddity
 	case strings.Contains(message, "already"):
 		advice = "this key or table is written twice; delete one"
 	case strings.Contains(message, "escape"), strings.Contains(message, "unicode"):

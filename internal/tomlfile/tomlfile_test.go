@@ -38,6 +38,8 @@ func TestErrorsNamePlaceAndCauseAndQuoteNothing(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"a = 1\nb = hunter2":               "f:2:5: not valid TOML: check",
+		"a\u00a0= 1":                       "f:1:2: not valid TOML: there is an invisible character",
+		"```toml\na = 1":                   "f:1:1: not valid TOML: a Markdown fence",
 		"[hunter2]\n[hunter2]":             "f:2:2: not valid TOML: this key or table is written twice",
 		`a = "C:\hunter2"`:                 "f:1:8: not valid TOML: a backslash",
 		strings.Repeat("a.", 300) + "a=1":  "f:1:401: the nesting is deeper",

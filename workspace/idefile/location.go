@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"mcp-companion/internal/environ"
@@ -109,9 +110,8 @@ func (l location) paths(root string, env environ.Env) []string {
 
 // holder returns the folder for which path is this project's file.
 func (l location) holder(path string) (string, bool) {
-	names := strings.Split(l.path, "/")
-	for i := len(names) - 1; i >= 0; i-- {
-		if ok, _ := filepath.Match(names[i], filepath.Base(path)); !ok {
+	for _, name := range slices.Backward(strings.Split(l.path, "/")) {
+		if ok, _ := filepath.Match(name, filepath.Base(path)); !ok {
 			return "", false
 		}
 		path = filepath.Dir(path)

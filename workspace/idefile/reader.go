@@ -2,7 +2,6 @@ package idefile
 
 import (
 	"crypto/sha256"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -93,83 +92,6 @@ func (r *reader) read() {
 	r.Pin = pin(r.spec)
 	if r.take("sandboxEnabled").Bool() && r.Skip == "" {
 		r.Skip = "it runs in its client's sandbox, which the companion does not have"
-	}
-}
-
-func (r *reader) readRemote(address, kind *jsonc.Node, transport string) {
-	s := r.spec
-	s.Transport, s.URL = api.TransportHTTP, strings.TrimSpace(r.text(address, "url"))
-	r.checkText(address, "the URL", address.Text())
-	parsed, err := url.Parse(s.URL)
-	switch strings.NewReplacer("-", "", "_", "").Replace(transport) {
-	case "http", "streamablehttp":
-	case "sse":
-		s.Transport = api.TransportSSE
-	case "", "remote":
-		if r.client.bareURLIsSSE || err == nil && strings.HasSuffix(strings.TrimSuffix(parsed.Path, "/"), "/sse") {
-			s.Transport = api.TransportSSE
-		}
-	case "ws", "websocket":
-		r.Skip = "it uses WebSocket; the companion speaks stdio, HTTP and SSE"
-	default:
-		r.invalid(kind, `this "type" is unknown; write stdio, http or sse`)
-	}
-	if err == nil && slices.Contains([]string{"unix", "pipe", "ws", "wss"}, parsed.Scheme) {
-		r.Skip = "its URL is " + parsed.Scheme + "://; the companion dials only http:// and https://"
-	}
-	s.Headers = r.values(r.spelled(fieldHeaders), "headers")
-	r.readHeaderVariables()
-	r.readOAuth()
-	if helper := r.take("headersHelper"); helper != nil {
-		r.remark(helper, `"headersHelper" is never run; give the headers with `+"`mcp-companion edit %s --header`", r.Name)
-	}
-}
-
-// readHeaderVariables reads Codex's way to name a variable.
-func (r *reader) readHeaderVariables() {
-	set := func(header, prefix string, name *jsonc.Node) {
-		if r.spec.Headers == nil {
-			r.spec.Headers = map[string]string{}
-		}
-		r.spec.Headers[header] = prefix + "${env:" + name.Text() + "}"
-		r.Variables = append(r.Variables, Variable{Name: name.Text(), At: name.Span()})
-	}
-	variable := func(header, prefix string, name *jsonc.Node) {
-		if name.Is(jsonc.String) && isVariableName(name.Text()) && !r.checkText(name, header, name.Text()) {
-			set(header, prefix, name)
-		} else {
-			r.invalid(name, "this must be the name of a variable, not its value")
-		}
-	}
-	for _, member := range r.take("env_http_headers").Members() {
-		variable(member.Key, "", member.Value)
-	}
-	if name := r.take("bearer_token_env_var"); name != nil {
-		variable("Authorization", "Bearer ", name)
-	}
-}
-
-func (r *reader) readOAuth() {
-	node := r.take("oauth", "auth")
-	first := func(keys ...string) *jsonc.Node {
-		for _, key := range keys {
-			if value := node.Get(key); value != nil {
-				return value
-			}
-		}
-		return nil
-	}
-	clientSecret := first("clientSecret", "CLIENT_SECRET", "client_secret")
-	oauth := api.OAuth{
-		ClientID:     r.text(first("clientId", "CLIENT_ID", "client_id"), "clientId"),
-		ClientSecret: r.text(clientSecret, "clientSecret"),
-	}
-	r.checkNamed(clientSecret, "clientSecret")
-	for _, scopes := range r.words(first("scopes", "scope")) {
-		oauth.Scopes = append(oauth.Scopes, strings.Fields(scopes)...)
-	}
-	if oauth.ClientID != "" || oauth.ClientSecret != "" || len(oauth.Scopes) > 0 {
-		r.spec.OAuth = &oauth
 	}
 }
 

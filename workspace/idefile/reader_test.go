@@ -217,14 +217,14 @@ func TestFiltersBecomeHiddenDenyRules(t *testing.T) {
 		{codex, "command = 's'\nenabled_tools = []", "*[] "},
 		{claude, `{"command": "s", "tools": ["*"]}`, ""},
 	} {
-		got := ""
+		var got strings.Builder
 		for _, rule := range w.entry(c.file, c.entry).Rules {
-			if got += fmt.Sprintf("%s%v ", rule.Tool, rule.Except); rule.Action != api.Deny || !rule.Hidden {
+			if fmt.Fprintf(&got, "%s%v ", rule.Tool, rule.Except); rule.Action != api.Deny || !rule.Hidden {
 				t.Errorf("%s gave %+v", c.entry, rule)
 			}
 		}
-		if got != c.want {
-			t.Errorf("%s gave %q", c.entry, got)
+		if got.String() != c.want {
+			t.Errorf("%s gave %q", c.entry, &got)
 		}
 	}
 }
@@ -328,12 +328,12 @@ func TestPermissions(t *testing.T) {
 		found, problems := client.Permissions("", w.env, []string{"db"})
 		inProject, more := client.Permissions(w.root, w.env, []string{"db"})
 		found, problems = append(found, inProject...), append(problems, more...)
-		got := ""
+		var got strings.Builder
 		for _, p := range found {
-			got += fmt.Sprintf("%s %s %s;", p.Action, p.Tool, map[bool]string{true: "project", false: "user"}[p.Project == w.root])
+			fmt.Fprintf(&got, "%s %s %s;", p.Action, p.Tool, map[bool]string{true: "project", false: "user"}[p.Project == w.root])
 		}
-		if got != want[client.ID] || len(problems) > 0 {
-			t.Errorf("%s: %q, %v", client.ID, got, problems)
+		if got.String() != want[client.ID] || len(problems) > 0 {
+			t.Errorf("%s: %q, %v", client.ID, &got, problems)
 		}
 	}
 }

@@ -152,8 +152,8 @@ func (r *reader) noteForeign(ref reference, written string, node *jsonc.Node, fi
 		return
 	}
 	shown := written
-	if ref.hasFallback {
-		shown = written[:strings.Index(written, ":-")] + ":-…}"
+	if name, _, hasFallback := strings.Cut(written, ":-"); hasFallback {
+		shown = name + ":-…}" // a default may be a secret
 	}
 	place := r.locate(node, written)
 	n := note(api.NoteSpelling, api.SeverityWarning, place.span, "%s does not expand %s, and passes it on as text", r.client.Name, shown)
