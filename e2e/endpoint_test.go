@@ -112,15 +112,15 @@ not JSON
 
 func TestEndpointServesTheInspector(t *testing.T) {
 	t.Parallel()
-	inspector, everything := testkit.Need(t, "mcp-inspector"), testkit.Need(t, "mcp-server-everything")
+	inspector := testkit.Need(t, "mcp-inspector")
 	box := relayBox(t)
-	box.MustRun("add", "all", "--", everything, "stdio")
+	box.Instance("db", testkit.Script{Modern: true})
 	inspect := func(args ...string) string {
 		got := testkit.Start(t, box.Program(inspector, append([]string{"--cli", testkit.Binary(t), "mcp", "--method"}, args...)...)).Wait()
 		return got.Stdout + got.Stderr
 	}
-	testkit.Contains(t, inspect("tools/list"), `"name": "all__echo"`)
-	testkit.Contains(t, inspect("tools/call", "--tool-name", "all__echo", "--tool-arg", "message=hi"), "Echo: hi")
+	testkit.Contains(t, inspect("tools/list"), `"name": "db__echo"`)
+	testkit.Contains(t, inspect("tools/call", "--tool-name", "db__echo", "--tool-arg", "message=hi"), `"message": "hi"`)
 }
 
 func TestEndpointSubscriptionFollowsAnEditedInstance(t *testing.T) {

@@ -51,29 +51,38 @@ func TestMessagesNoiseIsSkippedAndLogged(t *testing.T) {
 }
 
 func TestMessagesLargeOnesAreRelayedWhole(t *testing.T) {
-	inEraPairings(t, func(t *testing.T, box *testkit.Sandbox, eras eraPairing) {
-		box.Instance("db", testkit.Script{Modern: eras.modernServer})
-		agent := box.Agent(testkit.AgentOptions{Modern: eras.modernAgent})
+	t.Parallel()
+	for _, modernAgent := range []bool{false, true} {
+		box := relayBox(t)
+		box.Instance("db", testkit.Script{Modern: !modernAgent})
+		agent := box.Agent(testkit.AgentOptions{Modern: modernAgent})
 		const size = 5 << 20
-		if got := agent.CallTool("db__big", fmt.Sprintf(`{"count":%d}`, size)); !strings.Contains(got.Raw, `"`+strings.Repeat("x", size)+`"`) {
+		if got := agent.GoTool("db__big", fmt.Sprintf(`{"count":%d}`, size)).Wait(); !strings.Contains(got.Raw, `"`+strings.Repeat("x", size)+`"`) {
 			t.Errorf("got %d bytes: %s", len(got.Raw), got)
 		}
 		arguments := `{"text":"` + strings.Repeat("é", 100<<10) + `"}`
-		testkit.Contains(t, agent.CallTool("db__echo", arguments).Result, `"structuredContent":`+arguments)
-	})
+		testkit.Contains(t, agent.GoTool("db__echo", arguments).Wait().Result, `"structuredContent":`+arguments)
+	}
 }
 
 func TestMessagesPastALimitCostOneCall(t *testing.T) {
 	t.Parallel()
 	box := relayBox(t)
 	db := box.Instance("db", testkit.Script{})
-	agent := box.Agent(testkit.AgentOptions{})
-	failure := func(id, arguments string) string {
-		agent.Write(`{"jsonrpc":"2.0","method":"tools/call","params":{"name":"db__echo","arguments":{"a":` + arguments + `}},"id":` + id + "}\n")
+	// Never with the race detector, under which messages of this size take minutes.
+	agent := testkit.StartAgent(t, box.Program(testkit.Build(t, "mcp-companion/cmd/mcp-companion"), "mcp"), testkit.AgentOptions{})
+	failure := func(id string, argument ...string) string {
+		agent.Write(`{"jsonrpc":"2.0","method":"tools/call","params":{"name":"db__echo","arguments":{"a":`)
+		for _, piece := range argument {
+			agent.Write(piece)
+		}
+		agent.Write(`}},"id":` + id + "}\n")
 		return agent.WaitFor("a refusal", func(m testkit.Message) bool { return string(m.ID) == id }).Text()
 	}
-	testkit.Contains(t, failure(`"large"`, `"`+strings.Repeat("x", mcpwire.MaxMessage)+`"`), "64 MiB")
-	testkit.Contains(t, failure(`"deep"`, strings.Repeat("[", 10001)+strings.Repeat("]", 10001)), "10000")
+	const piece = 64 << 10
+	quote, text := []string{`"`}, slices.Repeat([]string{strings.Repeat("x", piece)}, mcpwire.MaxMessage/piece)
+	testkit.Contains(t, failure(`"large"`, slices.Concat(quote, text, quote)...), "64 MiB")
+	testkit.Contains(t, failure(`"deep"`, strings.Repeat("[", 10001), strings.Repeat("]", 10001)), "10000")
 	testkit.Contains(t, agent.CallTool("db__big", fmt.Sprintf(`{"count":%d}`, mcpwire.MaxMessage)).Text(), "64 MiB")
 	if got := agent.CallTool("db__echo", `{}`); !got.OK() || len(db.Starts()) != 1 {
 		t.Errorf("afterwards: %s, with %d starts", got, len(db.Starts()))

@@ -158,7 +158,7 @@ func (o *owners) outdate() {
 
 // learn notes the resources that a result links to or embeds. Most results have none, and are not parsed.
 func (o *owners) learn(server string, raw json.RawMessage) {
-	if !bytes.Contains(raw, []byte(`uri"`)) {
+	if !bytes.Contains(raw, []byte(`"uri"`)) {
 		return
 	}
 	result, _ := rawjson.ParseObject(raw)

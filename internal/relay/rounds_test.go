@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mcp-companion/internal/host"
+	"mcp-companion/internal/mcpwire"
 )
 
 const accepted = `"inputResponses":{"mcp-companion.1":{"action":"accept"}}`
@@ -153,4 +154,23 @@ func TestOlderAgentIsAskedOnlyWhatItDeclared(t *testing.T) {
 	} {
 		expect(t, w.ask("tools/call", `{"name":"db__a","arguments":{"inputRequests":{"q":`+question+`}}}`), `"code":-32603`, "has not declared")
 	}
+}
+
+func TestOlderAgentGetsAnIDWithAURLElicitation(t *testing.T) {
+	w := connect(t, serving(func(ctx context.Context, request host.Request) (json.RawMessage, error) {
+		return request.Caller.Input(ctx, json.RawMessage(`{"inputRequests":{"q":{"method":"elicitation/create","params":{"mode":"url"}}}}`))
+	}))
+	w.ask("initialize", `{"capabilities":{"elicitation":{"url":{}}}}`)
+	question, _ := mcpwire.Parse([]byte(w.ask("tools/call", `{"name":"db__a"}`)))
+	expect(t, string(question.Params), `"mode":"url","elicitationId":"`)
+	w.send(`{"id":%s,"result":{"action":"accept"}}`, question.ID)
+	expect(t, w.read(), `"result":{"q":{"action":"accept"}}`)
+}
+
+func TestRetiredErrorCodeReachesOnlyAnOlderAgent(t *testing.T) {
+	w := connectOlder(t, serving(func(context.Context, host.Request) (json.RawMessage, error) {
+		return nil, mcpwire.ParseError(json.RawMessage(`{"code":-32042,"message":"m","data":[1]}`))
+	}))
+	expect(t, w.ask("tools/call", `{"name":"db__a"}`), `{"code":-32042,"message":"m","data":[1]}`)
+	expect(t, w.round(`"name":"db__a"`), `{"code":-32603,"message":"m","data":[1]}`)
 }

@@ -1,7 +1,10 @@
 package relayhttp
 
 import (
+	"context"
 	"errors"
+	"io"
+	"net"
 	"testing"
 
 	"mcp-companion/internal/mcpwire"
@@ -49,4 +52,32 @@ func FuzzParseBody(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestOnlyAnUnusedSessionMakesRoom(t *testing.T) {
+	e := &endpoint{ctx: t.Context(), sessions: map[string]*link{}, options: Options{
+		Open: func(context.Context) (io.ReadWriteCloser, error) {
+			conn, _ := net.Pipe()
+			return conn, nil
+		},
+	}}
+	t.Cleanup(e.readers.Wait)
+	var (
+		last *link
+		done func()
+		err  error
+	)
+	for range maxSessions {
+		if _, last, err = e.openSession(); err != nil {
+			t.Fatal(err)
+		}
+		done = last.use()
+	}
+	if _, _, err := e.openSession(); err == nil {
+		t.Error("a session in use was ended")
+	}
+	done()
+	if _, _, err := e.openSession(); err != nil || last.ctx.Err() == nil {
+		t.Errorf("the unused session was kept: %v", err)
+	}
 }

@@ -67,7 +67,7 @@ func (s *server) reload() script.Script {
 	defer s.mu.Unlock()
 	source, err := os.ReadFile(s.files.Script())
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	if bytes.Equal(source, s.source) {
 		return s.script
@@ -75,7 +75,7 @@ func (s *server) reload() script.Script {
 	before := s.script
 	s.source, s.script = source, script.Script{}
 	if err := json.Unmarshal(source, &s.script); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	for _, list := range lists {
 		if !slices.Equal(list.items(before), list.items(s.script)) {
@@ -90,7 +90,7 @@ func (s *server) watchScript() {
 	for range time.Tick(2 * pollInterval) {
 		now, err := os.Stat(s.files.Script())
 		if err != nil {
-			log.Fatal(err)
+			log.Panic(err)
 		}
 		if seen == nil || !os.SameFile(seen, now) || !seen.ModTime().Equal(now.ModTime()) {
 			s.reload()

@@ -25,7 +25,7 @@ const pollInterval = 20 * time.Millisecond
 func main() {
 	executable, err := os.Executable()
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	s := newServer(script.Files(executable))
 	setup, self := s.reload(), whoami()
@@ -79,7 +79,7 @@ func (s *server) record(entry script.Entry) {
 	entry.PID = os.Getpid()
 	journal, err := os.OpenFile(s.files.Journal(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer journal.Close()
 	// The encoder would take the spaces out of the message.
@@ -90,7 +90,7 @@ func (s *server) record(entry script.Entry) {
 		line = prepend(`"message":`+string(message), line)
 	}
 	if _, err := journal.WriteString(line + "\n"); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 }
 
@@ -113,7 +113,7 @@ func encode(value any) string {
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	return strings.TrimSuffix(encoded.String(), "\n")
 }

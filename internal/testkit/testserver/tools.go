@@ -104,7 +104,10 @@ func (s *server) call(ctx context.Context, setup script.Script, m message) answe
 		}
 		return result("%s", args.Result)
 	case "big":
-		return text(strings.Repeat("x", count))
+		s.output.Lock()
+		defer s.output.Unlock()
+		writeBig(m.ID, count)
+		return ""
 	default:
 		return structured(cmp.Or(string(m.Params.Arguments), "{}"))
 	}
@@ -145,4 +148,14 @@ func (s *server) askByRequests(ctx context.Context, m message, count int) answer
 		}
 	}
 	return text(strings.Join(answers, "\n"))
+}
+
+// writeBig answers in pieces, so that a result past every limit costs this process no memory.
+func writeBig(id json.RawMessage, count int) {
+	piece := strings.Repeat("x", min(count, 64<<10))
+	os.Stdout.WriteString(`{"jsonrpc":"2.0","result":{"content":[{"type":"text","text":"`)
+	for ; count > 0; count -= len(piece) {
+		os.Stdout.WriteString(piece[:min(count, len(piece))])
+	}
+	fmt.Printf(`"}]},"id":%s}`+"\n", id)
 }
