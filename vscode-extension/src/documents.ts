@@ -24,7 +24,7 @@ export class Documents implements vscode.Disposable {
   );
 
   /** The extension of `name` selects the language. */
-  add(name: string, text: string): vscode.Uri {
+  private add(name: string, text: string): vscode.Uri {
     // With the time in it, a tab that VS Code restores after a reload is never taken for a new one.
     const id = `${Date.now()}-${++this.serial}`;
     this.texts.set(id, visible(text));
@@ -35,12 +35,19 @@ export class Documents implements vscode.Disposable {
     await vscode.window.showTextDocument(this.add(name, text));
   }
 
+  /** Shows two texts side by side, and returns the URI of the second. */
+  async compare(title: string, before: string, after: string): Promise<vscode.Uri> {
+    const [left, right] = [this.add('Before', before), this.add('After', after)];
+    await Promise.all([openForReview(left), openForReview(right)]);
+    await vscode.commands.executeCommand('vscode.diff', left, right, title);
+    return right;
+  }
+
   /** Shows a text of any length with the answers above it, and closes it once it is answered or withdrawn. */
   async ask(name: string, text: string, answers: string[], withdrawn?: Promise<unknown>): Promise<string | undefined> {
     const uri = this.add(name, text);
     const answered = new Promise<string | undefined>((settle) => this.questions.set(uri.query, { answers, settle }));
-    const document = await vscode.workspace.openTextDocument(uri);
-    await vscode.window.showTextDocument(await vscode.languages.setTextDocumentLanguage(document, REVIEW_LANGUAGE));
+    await vscode.window.showTextDocument(await openForReview(uri));
     const answer = await (withdrawn ? Promise.race([answered, withdrawn.then(() => undefined)]) : answered);
     this.questions.delete(uri.query);
     await closeTabs(uri);
@@ -51,7 +58,7 @@ export class Documents implements vscode.Disposable {
     return (this.questions.get(query)?.answers ?? []).map(
       (answer) =>
         new vscode.CodeLens(new vscode.Range(0, 0, 0, 0), {
-          title: `$(${['Deny', 'Cancel'].includes(answer) ? 'close' : 'check'}) ${label(answer)}`,
+          title: `$(${['Deny', 'Cancel'].includes(answer) ? 'close' : 'check'})\u00a0${label(answer)}`,
           command: ANSWER_COMMAND,
           arguments: [query, answer],
         }),
@@ -61,6 +68,10 @@ export class Documents implements vscode.Disposable {
   dispose(): void {
     this.registration.dispose();
   }
+}
+
+async function openForReview(uri: vscode.Uri): Promise<vscode.TextDocument> {
+  return vscode.languages.setTextDocumentLanguage(await vscode.workspace.openTextDocument(uri), REVIEW_LANGUAGE);
 }
 
 /** The document of a tab or, in a diff, of its right side. */

@@ -9,11 +9,14 @@ export function visible(text: string): string {
     .replace(INVISIBLE, (c) => (c === '\n' || c === '\t' ? c : `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`));
 }
 
-/** One line for a notification or a prompt, where VS Code would turn `[label](command:…)` into a link. */
+/** For a dialog, a notification or a prompt, where VS Code would turn `[label](command:…)` into a link. */
+export function unlinked(text: string): string {
+  return visible(text).replaceAll('](', '] (');
+}
+
+/** The same on one line. */
 export function plain(text: string): string {
-  return visible(text)
-    .replace(/\s*\n\s*/g, ' ')
-    .replaceAll('](', '] (');
+  return unlinked(text).replace(/\s*\n\s*/g, ' ');
 }
 
 /** One line for the status bar or a picker, where VS Code would also turn `$(name)` into an icon. */

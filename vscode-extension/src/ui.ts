@@ -1,7 +1,7 @@
 // The only place that calls VS Code's notifications and inputs, so that no text reaches them unescaped.
 // ESLint keeps it so.
 import * as vscode from 'vscode';
-import { label, messageOf, plain, sentence } from './text';
+import { label, messageOf, plain, sentence, unlinked } from './text';
 
 const ONE_LINE = 52;
 
@@ -35,14 +35,15 @@ export function mention(message: string): void {
   vscode.window.setStatusBarMessage(label(message), 5000);
 }
 
-/** A dialog brings its own Cancel button, which resolves with nothing. */
-export async function askInDialog(question: string, buttons: string[], detail = ''): Promise<string | undefined> {
-  const own = buttons.filter((button) => button !== 'Cancel');
-  return vscode.window.showWarningMessage(plain(question), { modal: true, detail: plain(detail) }, ...own);
+/** The lines after the first are the detail. A dialog brings its own Cancel button, which resolves with nothing. */
+export async function askInDialog(text: string, buttons: string[]): Promise<string | undefined> {
+  const [question = '', ...detail] = unlinked(text).split('\n');
+  const own = buttons.filter((button) => button !== 'Not now');
+  return vscode.window.showWarningMessage(question, { modal: true, detail: detail.join('\n') }, ...own);
 }
 
 export async function confirm(question: string, detail: string, button: string): Promise<boolean> {
-  return (await askInDialog(question, [button], detail)) === button;
+  return (await askInDialog(`${plain(question)}\n${detail}`, [button])) === button;
 }
 
 /** Runs work under a notification with a Cancel button. A cancelled request ends quietly. */

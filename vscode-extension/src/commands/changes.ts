@@ -18,8 +18,7 @@ export function changeCommands({ companion, projects, documents }: Services): Co
       mention(`The tools of ${name} are as you accepted them.`);
       return;
     }
-    const before = documents.add(`${name} accepted.json`, side(changes, 'before'));
-    const after = documents.add(`${name} changed tools.json`, side(changes, 'after'));
+    const after = await documents.compare(`Changed tools of ${name}`, side(changes, 'before'), side(changes, 'after'));
     const accept = async () => {
       // With the digest, nothing is accepted that the user has not seen.
       await companion.request('gate/accept', { root, name, digest });
@@ -28,8 +27,7 @@ export function changeCommands({ companion, projects, documents }: Services): Co
       mention(`Accepted the changes of ${name}.`);
     };
     shown.set(after.toString(), accept);
-    await vscode.commands.executeCommand('vscode.diff', before, after, `${name}: accepted ↔ now`);
-    notify('info', `Accept ${count(changes.length, 'changed tool')} of ${name}? That restores their grants.`, {
+    notify('info', `Accept ${count(changes.length, 'changed tool')} of ${name}? Lapsed grants then apply again.`, {
       Accept: accept,
     });
   };

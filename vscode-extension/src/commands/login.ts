@@ -36,7 +36,8 @@ async function openLoginPage(name: string, url: string): Promise<void> {
 
   // Over SSH or in a container the companion listens on another machine than the browser's: this forwards its port.
   const redirect = page.searchParams.get('redirect_uri');
-  if (vscode.env.remoteName && redirect) await vscode.env.asExternalUri(vscode.Uri.parse(redirect));
+  if (vscode.env.remoteName && redirect)
+    await vscode.env.asExternalUri(vscode.Uri.parse(redirect)).then(undefined, report);
 
   // A Uri would decode the query, which corrupts values that hold "&" or "+". VS Code opens a string as it is.
   if (!(await vscode.env.openExternal(url as unknown as vscode.Uri))) {

@@ -43,7 +43,7 @@ export function describeGrant(grant: Grant): { label: string; description: strin
   const where = grant.workspace ? `workspace ${grant.workspace}` : grant.project ? 'this project' : 'everywhere';
   return {
     label: `${grant.instance} › ${grant.tool === '*' ? 'all tools' : grant.tool}`,
-    description: joined(' · ', grant.action, where, grant.lapsed && 'lapsed'),
+    description: joined(' · ', grant.lapsed && 'lapsed', grant.action, where),
   };
 }
 

@@ -4,11 +4,25 @@ import { json } from 'node:stream/consumers';
 
 const TOKEN = 'access-token-of-the-test';
 
-/** An MCP server on loopback that wants a login, with an authorization server that approves at once. */
+// code-server rewrites the loopback addresses that it opens, so the browser itself plays this page.
+const LOGIN_PAGE = 'https://login.example.test/authorize';
+
+/** Has the login page approve at once. */
+export function approveLogins(browserContext) {
+  return browserContext.route(
+    (url) => url.href.startsWith(LOGIN_PAGE),
+    (route) => {
+      const query = new URL(route.request().url()).searchParams;
+      const location = `${query.get('redirect_uri')}?${new URLSearchParams({ code: 'code', state: query.get('state') })}`;
+      return route.fulfill({ status: 302, headers: { location } });
+    },
+  );
+}
+
+/** An MCP server on loopback that wants a login, and its authorization server. */
 export async function protectedServer(tools) {
   const server = createServer(async (request, response) => {
-    const { pathname, searchParams } = new URL(request.url, origin);
-    const [status, body, headers] = (await routes[pathname]?.(request, searchParams)) ?? [404];
+    const [status, body, headers] = (await routes[request.url]?.(request)) ?? [404];
     response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -29,7 +43,7 @@ export async function protectedServer(tools) {
       200,
       {
         issuer: origin,
-        authorization_endpoint: `${origin}/authorize`,
+        authorization_endpoint: LOGIN_PAGE,
         token_endpoint: `${origin}/token`,
         registration_endpoint: `${origin}/register`,
         response_types_supported: ['code'],
@@ -37,11 +51,6 @@ export async function protectedServer(tools) {
       },
     ],
     '/register': async (request) => [201, { ...(await json(request)), client_id: 'client' }],
-    '/authorize': (_, query) => [
-      302,
-      {},
-      { location: `${query.get('redirect_uri')}?${new URLSearchParams({ code: 'code', state: query.get('state') })}` },
-    ],
     '/token': () => [200, { access_token: TOKEN, token_type: 'Bearer', expires_in: 3600 }],
     '/mcp': async (request) => {
       if (request.headers.authorization !== `Bearer ${TOKEN}`)

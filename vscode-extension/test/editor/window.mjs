@@ -25,8 +25,11 @@ export class Window {
     Object.assign(this, { page, address, driver });
   }
 
-  open(query) {
-    return this.page.goto(`${this.address}?${new URLSearchParams(query)}`);
+  /** Loading VS Code is by far the slowest step on a busy machine. */
+  async open(query) {
+    const timeout = 3 * PATIENCE_MS;
+    await this.page.goto(`${this.address}?${new URLSearchParams(query)}`, { timeout });
+    await this.page.locator('.part.statusbar .statusbar-item').first().waitFor({ timeout });
   }
 
   /** Runs a function of (vscode, argument) in the extension host. */

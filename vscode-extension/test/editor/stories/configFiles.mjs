@@ -11,10 +11,14 @@ async function quickFix(window, key, title) {
     const at = editor.document.positionAt(editor.document.getText().indexOf(text) + 2);
     editor.selection = new vscode.Selection(at, at);
   }, `"${key}"`);
-  await window.execute('editor.action.quickFix');
-  await window.page.locator('.action-widget .monaco-list-row', { hasText: title }).waitFor();
+  const item = window.page.locator('.action-widget .monaco-list-row', { hasText: title });
+  // The light bulb's own request cancels one that is under way.
+  await eventually(async () => {
+    await window.execute('editor.action.quickFix');
+    await item.waitFor({ timeout: 5000 });
+  });
   await window.screenshot(`quick fix ${title}`);
-  const row = await window.page.locator('.action-widget .monaco-list-row', { hasText: title }).boundingBox();
+  const row = await item.boundingBox();
   // The menu ignores the pointer until it has moved.
   await window.page.mouse.move(row.x + 40, row.y + row.height / 2, { steps: 3 });
   await window.page.mouse.click(row.x + 40, row.y + row.height / 2);
@@ -57,7 +61,7 @@ export const configFiles = {
     await window.page.locator('.squiggly-warning, .squiggly-error').first().waitFor({ state: 'attached' });
     assert.equal(await window.toast('Found 1 MCP server').count(), 0);
     await quickFix(window, 'alerts', 'Move');
-    await window.dialog('metrics-mcp').getByRole('button', { name: /Move/ }).click();
+    await window.toast('alerts is now in MCP Companion').waitFor();
     await window.editor('alerts').waitFor({ state: 'hidden' });
     await window.execute('workbench.action.files.save');
     assert.doesNotMatch(machine.read(file), new RegExp(SECRET));

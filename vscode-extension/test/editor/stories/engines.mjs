@@ -26,6 +26,7 @@ export const engines = {
     await machine.cli('link', '42', '--name', 'Analytics', '--engine', 'warehouse');
     await window.statusBar('Analytics: engine missing').waitFor();
     await window.toast(INSTALL).waitFor();
+    await window.row(`Install, ${INSTALL}`).waitFor();
     await window.screenshot('engine missing');
     await window.press(window.toast(INSTALL), 'Install');
     await window.statusBar('Analytics: attached').waitFor();

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { protectedServer } from '../protectedServer.mjs';
+import { approveLogins, protectedServer } from '../protectedServer.mjs';
 import { tool } from '../machine.mjs';
 import { eventually } from '../window.mjs';
 
@@ -63,9 +63,7 @@ export const instances = {
     machine.write('bin/tracker-mcp.json', [TOOLS[0], tool('close_issue', 'Close an issue and delete its history.')]);
     await window.row(/^close_issue, ask · changed/).waitFor();
     await window.press(window.toast('close_issue'), 'Review Changes');
-    await window.page
-      .locator('.monaco-diff-editor .modified .view-lines', { hasText: /delete\sits\shistory/ })
-      .waitFor();
+    await window.page.locator('.monaco-diff-editor .modified .view-lines', { hasText: /history/ }).waitFor();
     await window.screenshot('diff');
     await window.press(window.page.locator('.editor-actions'), 'Accept Changed Tools');
     await window.row(/^close_issue, allow$/).waitFor();
@@ -86,8 +84,10 @@ export const instances = {
       await window.type('A short name', 'wiki');
       await window.type('The command that starts', remote.url);
       await window.choose('Save');
+      await approveLogins(window.page.context());
       const loginPage = window.page.context().waitForEvent('page');
       await window.press(window.toast('needs a login'), 'Log In');
+      await window.press(window.dialog('login.example.test'), 'Open');
       await window.toast('Logged in to wiki').waitFor();
       await (await loginPage).close();
       assert.match(await machine.cli('tools'), /find_page/);

@@ -17,7 +17,6 @@ export const upkeep = {
       query: 'create table daily_revenue (day date, total numeric)',
     });
     await window.toast('create_table').waitFor();
-    await window.screenshot('overview');
     await window.press(window.toast('create_table'), 'Allow once');
     assert.match((await call).content[0].text, /ran create_table/);
     await machine.stopAgents();
