@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -26,36 +25,35 @@ stderr, and the exit code is 1.`,
   jq -n '{sql: "select 1"}' | mcp-companion call db query - --json`,
 		Args:              operands,
 		ValidArgsFunction: a.completeArgs(servedNames, toolsOfInstance),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			params, err := a.callParams(cmd.Context(), args)
-			if err != nil {
-				return err
-			}
-			result, err := report(cmd.Context(), a, api.MethodToolsCall, params, a.showResult)
+		RunE: a.onCall(func(ctx context.Context, params api.CallParams) error {
+			result, err := report(ctx, a, api.MethodToolsCall, params, a.showResult)
 			if fields, _ := rawjson.ParseObject(result); err == nil && isError(fields) {
 				return errReported
 			}
 			return err
-		},
+		}),
 	}
 }
 
-func (a *app) callParams(ctx context.Context, args []string) (params api.CallParams, err error) {
-	params = api.CallParams{Instance: args[0], Tool: args[1]}
-	text := optional(args, 2)
-	if text == "-" {
-		if text, err = a.readStdin(ctx); err != nil {
-			return params, err
+// onCall reads the operands INSTANCE TOOL [JSON] for run.
+func (a *app) onCall(run func(context.Context, api.CallParams) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) (err error) {
+		params := api.CallParams{Instance: args[0], Tool: args[1]}
+		if len(args) == 2 {
+			return run(cmd.Context(), params)
 		}
+		text := args[2]
+		if text == "-" {
+			if text, err = a.readStdin(cmd.Context()); err != nil {
+				return err
+			}
+		}
+		if _, err := rawjson.ParseObject([]byte(text)); err != nil {
+			return usagef(`the arguments must be one JSON object, as in '{"name": "value"}' (%v)`, err)
+		}
+		params.Arguments = json.RawMessage(text)
+		return run(cmd.Context(), params)
 	}
-	if len(args) < 3 {
-		return params, nil
-	}
-	if _, err := rawjson.ParseObject([]byte(text)); err != nil {
-		return params, usagef(`the arguments must be one JSON object, as in '{"name": "value"}' (%s)`, strings.TrimPrefix(err.Error(), "jsontext: "))
-	}
-	params.Arguments = json.RawMessage(text)
-	return params, nil
 }
 
 func isError(result rawjson.Object) bool { return string(result.Get("isError")) == "true" }
@@ -117,14 +115,10 @@ exit code is 0 whatever the verdict.`,
 		Example:           `  mcp-companion explain db query '{"sql": "drop table users"}'`,
 		Args:              operands,
 		ValidArgsFunction: a.completeArgs(servedNames, toolsOfInstance),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			params, err := a.callParams(cmd.Context(), args)
-			if err != nil {
-				return err
-			}
-			_, err = report(cmd.Context(), a, api.MethodGateExplain, api.ExplainParams{CallParams: params, Client: client}, a.showVerdict)
+		RunE: a.onCall(func(ctx context.Context, params api.CallParams) error {
+			_, err := report(ctx, a, api.MethodGateExplain, api.ExplainParams{CallParams: params, Client: client}, a.showVerdict)
 			return err
-		},
+		}),
 	}
 	cmd.Flags().StringVar(&client, "client", "", "judge the call as one by the client `NAME`")
 	return cmd

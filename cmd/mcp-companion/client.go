@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -80,7 +81,7 @@ func (a *app) connect(ctx context.Context) error {
 		return err
 	}
 	a.stream = stream
-	a.conn = jsonrpc2.NewConn(jsonrpc2.NewHeaderStream(stream), jsonrpc2.WithCodec(jsonrpc2.JSONCodec{}))
+	a.conn = jsonrpc2.NewConn(jsonrpc2.NewHeaderStream(stream), jsonrpc2.WithCodec(payloadCodec{}))
 	// A command makes one call at most, so one context does for all questions. None may derive from a handler's
 	// own, which jsonrpc2 reuses.
 	asking, withdraw := context.WithCancel(ctx)
@@ -110,6 +111,20 @@ func (a *app) connect(ctx context.Context) error {
 	}
 	return a.conn.Notify(ctx, protocol.MethodInitialized, struct{}{})
 }
+
+// payloadCodec leaves arguments and results as they were written. jsonrpc2's own refuses a repeated key or a stray
+// byte, which is for the gate and the server to judge.
+type payloadCodec struct{}
+
+func (payloadCodec) Marshal(value any) ([]byte, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSpace(encoded.Bytes()), err
+}
+
+func (payloadCodec) Unmarshal(data []byte, value any) error { return json.Unmarshal(data, value) }
 
 // disconnect returns once the servers of an in-process host have ended.
 func (a *app) disconnect() {

@@ -127,14 +127,14 @@ func (a *app) showInstance(instance *api.Instance) {
 }
 
 func commandLine(instance api.Instance) string {
-	line := instance.Command
+	words := []string{instance.Command}
 	for _, arg := range instance.Args {
 		if strings.ContainsAny(arg, " \t\n\"'") {
 			arg = strconv.Quote(arg)
 		}
-		line += " " + arg
+		words = append(words, arg)
 	}
-	return line
+	return strings.Join(words, " ")
 }
 
 func toolNames(instance api.Instance) string {
