@@ -30,7 +30,7 @@ func evaluate(t *testing.T, when string, call gate.Call) string {
 }
 
 func TestWhen(t *testing.T) {
-	many := `{"n":[` + strings.Repeat("1,", 299) + `1]}`
+	large := `{"n":[` + strings.Repeat("1,", 299) + `1],"text":"` + strings.Repeat("x", 1<<20) + `"}`
 	for _, test := range []struct{ when, arguments, want string }{
 		{`instance == 'db-acme' && tool == 'query' && workspace == '42' && root == '/p' && client == 'agent'`, ``, "true"},
 		{`annotations.readOnlyHint && annotations.title == 'Read'`, ``, "true"},
@@ -57,8 +57,9 @@ func TestWhen(t *testing.T) {
 		{`'force' in args`, `{"FORCE":true}`, "fails"},
 		{`args.?force.orValue(false)`, `{"Force":true}`, "fails"},
 		{`args.a.exists(x, has(x.force))`, `{"a":[{"Force":true}]}`, "fails"},
-		// 27 million steps are over the cost limit.
-		{`args.n.all(a, args.n.all(b, args.n.all(c, a == c)))`, many, "fails"},
+		// One pass over the text is within the cost limit, and 300 are not.
+		{`args.text.contains('x')`, large, "true"},
+		{`args.n.all(n, args.text.contains('x'))`, large, "fails"},
 	} {
 		call := gate.Call{
 			Instance: "db-acme", Alias: "db", Tool: "query", Workspace: "42", Root: "/p", Client: "agent",

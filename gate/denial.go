@@ -49,8 +49,11 @@ func wayPastDenial(call *Call, verdict api.Verdict) string {
 	case verdict.Grant != nil:
 		return "Do not try it again. The user can lift the rule with: " + command("", "grants revoke", verdict.Grant.ID)
 	case verdict.Rule != nil && verdict.Rule.When != "":
-		return "The rule applies when: " + sentence(clip(verdict.Rule.When, 300)) +
-			" Keep within what it is meant to allow, or ask the user to change it."
+		const keepWithin = "Keep within what the rule is meant to allow, or ask the user to change it."
+		if verdict.Rule.Reason != "" {
+			return keepWithin
+		}
+		return "It applies when: " + sentence(clip(verdict.Rule.When, 300)) + " " + keepWithin
 	case verdict.Rule != nil:
 		return "Do not try it again; only the user can change that rule."
 	case verdict.Mode == ModeReadOnly && call.Changed && call.marksReadOnly():

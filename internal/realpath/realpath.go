@@ -14,6 +14,8 @@ import (
 const (
 	separator = string(filepath.Separator)
 	maxLinks  = 64
+	// maxLength is more than any system takes, and bounds the lookups that one path can cause.
+	maxLength = 32 << 10
 )
 
 // Resolver reads paths as a server would.
@@ -47,7 +49,7 @@ func (r Resolver) Inside(path, folder string) (bool, error) {
 			return false, err
 		}
 		if contains(folder, followed) != inside {
-			return false, errors.New("the path has .. after a symbolic link, which servers read in different ways; send it without ..")
+			return false, errors.New("the path has .. after a symbolic link, which servers read in different ways; send a direct path")
 		}
 	}
 	return inside, nil
@@ -78,8 +80,8 @@ func (r Resolver) absolute(path string) (string, error) {
 func checkPlain(path string) error {
 	scheme, rest, colon := strings.Cut(path, ":")
 	switch {
-	case path == "" || strings.ContainsRune(path, 0):
-		return errors.New("the path is empty or holds a NUL")
+	case path == "" || len(path) > maxLength || strings.ContainsRune(path, 0):
+		return errors.New("the path is empty, is too long, or holds a NUL")
 	case strings.TrimSpace(path) != path || strings.ContainsAny(path[:1], `"'$%`):
 		return errors.New("the path has spaces or quotes around it, or starts with a variable; send a plain path")
 	case colon && len(scheme) > 1 && !strings.ContainsAny(scheme, `/\`) && (strings.HasPrefix(rest, "/") || strings.EqualFold(scheme, "file")):

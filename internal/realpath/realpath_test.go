@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -43,7 +44,10 @@ func TestInside(t *testing.T) {
 			"..", "../project-2/a", r.Dir + "-2", "new/../../a", "out", "out/new/a", "chain/a", "up/a", "dangling", "dangling/a",
 			"new/../out/a", "~", "~/outside",
 		},
-		"error": {"", "a\x00", "loop/a", "out/../a", "deep/../../a", "~root/a", "file:///etc/passwd", "s3://b/k", "$HOME/a", " /etc", `"/etc"`},
+		"error": {
+			"", "a\x00", "loop/a", "out/../a", "deep/../../a", "~root/a", "file:///etc/passwd", "s3://b/k", "$HOME/a", " /etc", `"/etc"`,
+			strings.Repeat("a/../", 10_000),
+		},
 	} {
 		for _, path := range paths {
 			for _, folder := range []string{r.Dir, "~/alias/"} {
@@ -75,4 +79,24 @@ func TestUnknownStartIsAnError(t *testing.T) {
 			t.Errorf("%s was resolved", path)
 		}
 	}
+}
+
+// What is called inside must lie there by the standard library's reading too, where it exists.
+func FuzzInside(f *testing.F) {
+	r := layout(f)
+	project, _ := filepath.EvalSymlinks(r.Dir)
+	for _, seed := range []string{"deep/../deep", "up/alias/chain/..", "src/../out"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, path string) {
+		// Absolute paths and long climbs would leave the test's own folders.
+		if filepath.IsAbs(path) || strings.HasPrefix(path, "~") || strings.Count(path, "..") > 2 {
+			t.Skip()
+		}
+		inside, err := r.Inside(path, r.Dir)
+		resolved, missing := filepath.EvalSymlinks(r.Dir + separator + path)
+		if err == nil && missing == nil && inside != strings.HasPrefix(resolved+separator, project+separator) {
+			t.Errorf("%q leads to %s, and inside is %v", path, resolved, inside)
+		}
+	})
 }
