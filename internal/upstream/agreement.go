@@ -45,33 +45,49 @@ func (a *agreement) supports(capability, feature string) bool {
 }
 
 // adopt ends a handshake.
-func (s *Session) adopt(ctx context.Context, a *agreement) error {
-	if !a.modern {
-		if s.streamable != nil {
-			s.streamable.begin(a.Version)
-		}
-		if err := s.transport.tell(ctx, mcpwire.Message{Method: "notifications/initialized"}); err != nil {
-			return err
-		}
+func (s *Session) adopt(ctx context.Context, a *agreement) (err error) {
+	initialized := mcpwire.Message{Method: "notifications/initialized"}
+	switch {
+	case a.modern:
+	case s.streamable != nil:
+		err = s.streamable.begin(ctx, a.Version, initialized)
+	default:
+		err = s.transport.tell(ctx, initialized)
 	}
-	s.agreed.Store(a)
-	return nil
+	if err == nil {
+		s.agreed.Store(a)
+	}
+	return err
 }
 
 var errSessionExpired = errors.New("the server has forgotten its session")
 
-// renew replaces an agreement whose session the server has forgotten, once for all who found out.
+// renew replaces an agreement whose session the server has forgotten, once for all who found out. The work goes on
+// if the one who began it gives up, since half of it would lose subscriptions.
 func (s *Session) renew(ctx context.Context, expired *agreement) error {
 	if err := s.renewing.enter(ctx); err != nil {
 		return err
 	}
-	defer s.renewing.leave()
-	if s.agreed.Load() != expired {
-		return nil
+	renewed := make(chan error, 1)
+	reopen := func() {
+		defer s.renewing.leave()
+		renewed <- s.reopen(expired)
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.options.Timeout)
-	defer cancel()
+	if s.agreed.Load() != expired || !s.spawn(reopen) {
+		s.renewing.leave()
+		return s.Err()
+	}
+	select {
+	case err := <-renewed:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
 
+func (s *Session) reopen(expired *agreement) error {
+	ctx, cancel := context.WithTimeout(s.life, s.options.Timeout)
+	defer cancel()
 	s.options.Log.Info("the server has forgotten its session; opening a new one")
 	agreed, err := s.initialize(ctx)
 	if err != nil {

@@ -40,6 +40,8 @@ type stream struct {
 	// first gets nil when the stream opens, or the error if it fails before.
 	first     chan error
 	unawaited atomic.Bool
+	// worked says that the stream has been open.
+	worked atomic.Bool
 }
 
 // follow keeps a stream open until ctx ends or the server refuses it for good. It returns once the stream is open,
@@ -72,14 +74,16 @@ func (s *Session) keepOpen(ctx context.Context, st *stream) {
 			if st.unawaited.Load() {
 				st.resumed()
 			}
+			st.worked.Store(true)
 			st.report(nil)
 		})
 		if ctx.Err() != nil {
 			return
 		}
 		st.report(err)
-		// 409 is how a server says that it has not yet noticed the loss of the last stream.
-		if !cache.IsTransient(err) && !errors.Is(err, ErrNeedsLogin) && statusOf(err) != http.StatusConflict {
+		// A login may come back, and 409 says that the server has not yet noticed the loss of the last stream.
+		mayPass := errors.Is(err, ErrNeedsLogin) || statusOf(err) == http.StatusConflict
+		if !cache.IsTransient(err) && (!mayPass || !st.worked.Load()) {
 			s.options.Log.Debug("the server offers no stream of changes", "cause", err)
 			return
 		}

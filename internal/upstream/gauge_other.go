@@ -2,12 +2,12 @@
 
 package upstream
 
-import "io"
+import "os"
 
 // pipeGauge knows nothing here: only Linux tells the writer of a pipe how much is unread.
 type pipeGauge struct{}
 
-func newPipeGauge(io.Writer) *pipeGauge { return new(pipeGauge) }
+func newPipeGauge(*os.File) *pipeGauge { return new(pipeGauge) }
 
 func (*pipeGauge) unread() (bytes int, known bool) { return 0, false }
 

@@ -2,7 +2,7 @@ package upstream
 
 import (
 	"errors"
-	"io"
+	"os"
 	"slices"
 	"sync"
 
@@ -17,7 +17,7 @@ var errBacklog = errors.New("the server has stopped reading its input; reload it
 // outbox writes to a process without ever making the sender wait. What the pipe takes at once, which is nearly
 // everything, the sender writes itself; the rest waits for a goroutine that runs only while there is any.
 type outbox struct {
-	pipe io.Writer
+	pipe *os.File
 	// tryWrite writes what fits now.
 	tryWrite func([]byte) int
 	spawn    func(func())
@@ -43,7 +43,7 @@ func (q queued) cost() int {
 	return cap(q.line) + overhead
 }
 
-func newOutbox(pipe io.Writer, spawn func(func()), broken func()) *outbox {
+func newOutbox(pipe *os.File, spawn func(func()), broken func()) *outbox {
 	return &outbox{pipe: pipe, tryWrite: nonBlockingWriter(pipe), spawn: spawn, broken: broken}
 }
 

@@ -3,26 +3,16 @@
 package upstream
 
 import (
-	"io"
-	"syscall"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
 
-// rawPipe returns nil unless pipe has a file descriptor.
-func rawPipe(pipe io.Writer) syscall.RawConn {
-	if file, ok := pipe.(syscall.Conn); ok {
-		if raw, err := file.SyscallConn(); err == nil {
-			return raw
-		}
-	}
-	return nil
-}
-
 // nonBlockingWriter returns a function, not for concurrent use, that writes as much as the pipe takes at once.
-func nonBlockingWriter(pipe io.Writer) func([]byte) int {
-	raw, flags := rawPipe(pipe), 0
-	if raw != nil {
+func nonBlockingWriter(pipe *os.File) func([]byte) int {
+	flags := 0
+	raw, err := pipe.SyscallConn()
+	if err == nil {
 		_ = raw.Control(func(fd uintptr) { flags, _ = unix.FcntlInt(fd, unix.F_GETFL, 0) })
 	}
 	if flags < 0 || flags&unix.O_NONBLOCK == 0 {
@@ -34,13 +24,13 @@ func nonBlockingWriter(pipe io.Writer) func([]byte) int {
 		written int
 	)
 	write := func(fd uintptr) bool {
-		written, _ = unix.Write(int(fd), data)
+		written = writeNow(fd, data)
 		return true
 	}
 	return func(line []byte) int {
 		data, written = line, 0
 		_ = raw.Write(write) // An error shows again when the rest is written.
 		data = nil
-		return max(written, 0)
+		return written
 	}
 }

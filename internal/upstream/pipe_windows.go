@@ -1,6 +1,6 @@
 package upstream
 
-import "io"
+import "os"
 
 // nonBlockingWriter writes nothing, since a write to a full anonymous pipe always waits on Windows.
-func nonBlockingWriter(io.Writer) func([]byte) int { return func([]byte) int { return 0 } }
+func nonBlockingWriter(*os.File) func([]byte) int { return func([]byte) int { return 0 } }

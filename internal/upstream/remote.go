@@ -91,7 +91,7 @@ func (r *remote) do(ctx context.Context, request httpRequest) (*http.Response, e
 		if r.authorizer != nil {
 			var err error
 			if token, err = r.authorizer.Token(ctx); err != nil {
-				return nil, err
+				return nil, cache.Transient(err)
 			}
 		}
 		response, err := r.send(ctx, request, token)

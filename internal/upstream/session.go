@@ -108,11 +108,13 @@ func (s *Session) end(cause error) {
 	}
 }
 
-// spawn runs a task that Close waits for, unless the session has ended.
-func (s *Session) spawn(task func()) {
+// spawn runs a task that Close waits for, or reports false because the session has ended.
+func (s *Session) spawn(task func()) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.life.Err() == nil {
-		s.work.Go(task)
+	if s.life.Err() != nil {
+		return false
 	}
+	s.work.Go(task)
+	return true
 }

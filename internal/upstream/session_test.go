@@ -16,6 +16,7 @@ func TestListsAndRequests(t *testing.T) {
 	onEverySDKServer(t, func(t *testing.T, h *harness, version string) {
 		info := h.Info()
 		wantEqual(t, info.Version, version)
+		wantEqual(t, h.PID() != 0, h.launch.Path != "")
 		wantEqual(t, info.Instructions, "Be brief.")
 		wantIn(t, string(info.Info), `"sdk"`)
 		wantEqual(t, h.names(mcpwire.Tools), sdkTools)

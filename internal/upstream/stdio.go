@@ -43,7 +43,7 @@ func (s *Session) startProcess() error {
 	}
 	s.stdio = &stdio{
 		process: process,
-		outbox:  newOutbox(process.Stdin, s.spawn, func() { lost("stdin") }),
+		outbox:  newOutbox(process.Stdin, func(flush func()) { s.spawn(flush) }, func() { lost("stdin") }),
 		gauge:   newPipeGauge(process.Stdin),
 	}
 	s.transport = s.stdio

@@ -48,11 +48,15 @@ func (s *Session) openStreamable() {
 	}
 }
 
-// begin takes up the session that the server offered.
-func (t *streamable) begin(version string) {
+// begin takes up the session that the server offered. No call uses it before the server has had the first message.
+func (t *streamable) begin(ctx context.Context, version string, first mcpwire.Message) error {
 	begun := *t.offered.Load()
 	begun.version = version
+	if err := t.remote.deliver(ctx, postOf(first, t.remote.url, begun.header())); err != nil {
+		return err
+	}
 	t.current.Store(&begun)
+	return nil
 }
 
 func (h *httpSession) header() http.Header {

@@ -76,6 +76,25 @@ func TestAForgottenSessionIsRenewedOnce(t *testing.T) {
 	}
 }
 
+func TestARenewalOutlivesTheCallThatBeganIt(t *testing.T) {
+	h, s := openStandIn(t, mcpwire.Legacy, Options{})
+	subscribed := make(chan string, 2)
+	s.on("resources/subscribe", func(v visit) {
+		subscribed <- v.request.Header.Get(mcpwire.HeaderSessionID)
+		v.reply(`{}`)
+	})
+	must(t, h.Subscribe(patient(t), "u"))
+	wantEqual(t, await(t, subscribed), "session1")
+
+	a := h.agent("a")
+	ctx, cancel := context.WithCancel(a.ctx)
+	a.ctx = ctx
+	s.on("tools/call", func(v visit) { v.WriteHeader(http.StatusNotFound) })
+	s.on("notifications/initialized", func(visit) { cancel() })
+	wantEqual(t, a.call("t", `{}`), "error: context canceled")
+	wantEqual(t, await(t, subscribed), "session2")
+}
+
 func TestABrokenAnswerIsResumedAndTheCallNotRepeated(t *testing.T) {
 	h, s := openStandIn(t, mcpwire.Legacy, Options{})
 	sent := make(chan mcpwire.Message, 1)
