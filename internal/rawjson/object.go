@@ -47,9 +47,9 @@ func memberName(quoted []byte) string {
 
 // Get returns the value of the last member of that name, as most parsers would, or nil.
 func (o Object) Get(name string) json.RawMessage {
-	for i := len(o) - 1; i >= 0; i-- {
-		if o[i].Name == name {
-			return o[i].Value
+	for _, member := range slices.Backward(o) {
+		if member.Name == name {
+			return member.Value
 		}
 	}
 	return nil

@@ -104,7 +104,7 @@ func (t *streamable) readAnswer(ctx context.Context, c *call, response *http.Res
 			return ctx.Err()
 		}
 		before := at.lastID
-		if response, err = t.get(ctx, at); err == nil { //nolint:bodyclose // read closes it
+		if response, err = t.get(ctx, at); err == nil {
 			err = t.read(response, at, c)
 		}
 		// A server that asks to be polled may have nothing new for a long time.
@@ -124,7 +124,7 @@ func (t *streamable) listen(ctx context.Context, opened func()) error {
 	if !pause(ctx, at.retry) {
 		return ctx.Err()
 	}
-	response, err := t.get(ctx, at) //nolint:bodyclose // read closes it
+	response, err := t.get(ctx, at)
 	switch {
 	case err == nil:
 		at.heard = true

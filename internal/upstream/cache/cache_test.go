@@ -23,9 +23,9 @@ func TestFreshFromWhenTheResponseArrived(t *testing.T) {
 		for _, want := range []func(string){a.wantList, a.wantRead} {
 			a.fetches = 0
 			want("a1")
-			time.Sleep(time.Second - 1)
+			time.Sleep(time.Second - time.Nanosecond)
 			want("a1")
-			time.Sleep(1)
+			time.Sleep(time.Nanosecond)
 			want("a2")
 		}
 	})

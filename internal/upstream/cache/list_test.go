@@ -15,9 +15,9 @@ func TestAListExpiresWithItsEarliestPage(t *testing.T) {
 	bubble(t, func(t *testing.T, c *Cache) {
 		a := newClient(t, c, "a", `"ttlMs":9000`, `"ttlMs":1000`, `"ttlMs":9000`)
 		a.wantList("a1 a2 a3")
-		time.Sleep(time.Second - 1)
+		time.Sleep(time.Second - time.Nanosecond)
 		a.wantList("a1 a2 a3")
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		a.wantList("a4 a5 a6")
 	})
 }
