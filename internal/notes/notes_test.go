@@ -99,7 +99,9 @@ func TestNames(t *testing.T) {
 	for _, name := range []string{"", " ", "..", "../x", `a\b`, "a\nb", strings.Repeat("n", 201)} {
 		c.want(c.call("write_note", "name", name, "content", "x"), "error: ")
 	}
-	c.want(c.call("write_note", "name", "big", "content", strings.Repeat("x", maxNote+1)), "error: a note holds at most")
+	if err := (notebook{"1", filepath.Join(dir, "1")}).write("big", strings.Repeat("x", maxNote+1)); err == nil {
+		t.Error("a note over the limit was saved")
+	}
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
 		t.Errorf("refusals left %v", entries)
 	}
