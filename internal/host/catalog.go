@@ -95,6 +95,9 @@ func (s *server) fetch(ctx context.Context, session *upstream.Session, kind mcpw
 	h.mu.Unlock()
 
 	fetched, err := session.List(ctx, kind)
+	if err == nil || ctx.Err() == nil && isOpen(session) && !mayFallBack(err) {
+		s.markRefused(kind, err != nil)
+	}
 	if err != nil {
 		return err
 	}
@@ -124,6 +127,15 @@ func (s *server) fetch(ctx context.Context, session *upstream.Session, kind mcpw
 		s.save()
 	}
 	return nil
+}
+
+func (s *server) markRefused(kind mcpwire.ListKind, refused bool) {
+	s.host.mu.Lock()
+	defer s.host.mu.Unlock()
+	if s.refused[kind] != refused {
+		s.refused[kind] = refused
+		s.host.changedLocked()
+	}
 }
 
 func (s *server) listChanged(kind mcpwire.ListKind) {

@@ -111,6 +111,9 @@ func mayFallBack(err error) bool {
 // listLocked returns the list to show of a server, or nil.
 func (s *server) listLocked(kind mcpwire.ListKind, e effort) *list {
 	switch {
+	case s.session != nil && s.refused[kind] && e != described:
+		// Were the old list to count as current, an agent would be told of a change after each list that it asks for.
+		return nil
 	case s.session != nil:
 	case s.launch.engine && (s.failure == nil || !s.failure.crashed) && e != described && e != recorded:
 		// Nothing of an engine shows before it has attached. After a crash its tools stay, since a call restarts it.

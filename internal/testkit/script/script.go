@@ -63,6 +63,8 @@ type Script struct {
 	Exit   int    `json:"exit,omitempty"`
 	// Stall holds methods, or "--version", that get no answer until their name is released.
 	Stall []string `json:"stall,omitempty"`
+	// Refuse holds methods, other than those of the handshake, that are answered with an error.
+	Refuse []string `json:"refuse,omitempty"`
 	// ExitOn holds methods on which the server exits with 1.
 	ExitOn []string `json:"exitOn,omitempty"`
 	// Stubborn ignores the end of input and SIGTERM.

@@ -172,6 +172,9 @@ func (s *server) handleModern(ctx context.Context, setup script.Script, m messag
 }
 
 func (s *server) handle(ctx context.Context, setup script.Script, m message) answer {
+	if slices.Contains(setup.Refuse, m.Method) {
+		return failure(-32603, "refused")
+	}
 	for _, list := range lists {
 		if m.Method == list.method {
 			return list.page(setup, m.Params.Cursor)
