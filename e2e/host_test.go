@@ -115,7 +115,7 @@ func TestHostDeathFailsCallsAndTheAgentCarriesOn(t *testing.T) {
 func TestHostStopIsNotUndoneUntilAnAgentAsks(t *testing.T) {
 	t.Parallel()
 	box := testkit.NewShared(t)
-	sharingEngine(box, "")
+	sharingEngine(box)
 	agent := box.Agent(testkit.AgentOptions{})
 	first := agent.Whoami("eng__whoami").PID
 	box.MustRun("stop")
@@ -147,7 +147,7 @@ func TestHostDeathEndsTheEditorsStreamSoThatItRestarts(t *testing.T) {
 func TestHostOutlivesTheEditorThatStartedIt(t *testing.T) {
 	t.Parallel()
 	box := testkit.NewShared(t)
-	engine := sharingEngine(box.With("MCP_COMPANION_SHARED=0"), "")
+	engine := sharingEngine(box.With("MCP_COMPANION_SHARED=0"))
 	editor := box.Editor(testkit.EditorOptions{})
 	agent := box.Agent(testkit.AgentOptions{})
 	before := agent.Whoami("eng__whoami").PID

@@ -23,7 +23,7 @@ import (
 // It is not parallel, so that the only new goroutines are the host's.
 func TestHostLeaksNoGoroutine(t *testing.T) {
 	box := testkit.New(t)
-	engine := sharingEngine(box, "")
+	engine := sharingEngine(box)
 	db := box.Instance("db", testkit.Script{})
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 

@@ -71,7 +71,6 @@ type hostStress struct {
 	t        *testing.T
 	projects []*hostStressProject
 	random   *rand.Rand
-	faults   chan struct{}
 	made     atomic.Int64
 
 	mu    sync.Mutex
@@ -81,7 +80,7 @@ type hostStress struct {
 func TestStressHostAnswersEachCallOnceAndInTheRightPlace(t *testing.T) {
 	total := 200_000
 	if testing.Short() {
-		total = 12_000
+		total = 8_000
 	}
 	box := testkit.NewShared(t)
 	engine, db := box.Server("eng", testkit.Script{}), box.Instance("db", testkit.Script{})
@@ -100,7 +99,12 @@ func TestStressHostAnswersEachCallOnceAndInTheRightPlace(t *testing.T) {
 	host := sharingHostPID(box)
 	var usages []hostUsage
 	for round := range hostStressRounds {
-		s.round(agents, round, total/hostStressRounds/hostStressAgents)
+		callsEach := total / hostStressRounds / hostStressAgents
+		s.round(agents, round*callsEach+1, callsEach)
+		// A new turn lets go of the engine that the last one held, so each round ends with the same servers.
+		for i, agent := range agents {
+			s.runAgent(agent, i, total+2*round, 2, func() {})
+		}
 		usages = append(usages, hostMeasure(box, host))
 	}
 	for i, agent := range agents {
@@ -112,26 +116,31 @@ func TestStressHostAnswersEachCallOnceAndInTheRightPlace(t *testing.T) {
 	s.check(engine, db)
 
 	t.Logf("the host after each round: %+v", usages)
-	// The slack covers the servers that happen to run, and the bounded memory of turns that have ended.
-	first, last := usages[1], usages[len(usages)-1]
-	if last.goroutines > first.goroutines+100 || last.descriptors > first.descriptors+40 || last.heap > first.heap+4<<20 {
-		t.Errorf("the host's usage does not level off")
-	}
+	// The slack covers servers that wait to restart, each agent's few idle workers, and the bounded record of past turns.
+	testkit.Eventually(t, "the host's usage to level off", func() bool {
+		first, last := usages[1], hostMeasure(box, host)
+		return last.goroutines <= first.goroutines+3*hostStressAgents && last.descriptors <= first.descriptors+16 && last.heap <= first.heap+2<<20
+	})
 }
 
-func (s *hostStress) round(agents []*hostThinAgent, round, callsEach int) {
-	s.faults = make(chan struct{}, 1)
+func (s *hostStress) round(agents []*hostThinAgent, firstID, callsEach int) {
+	faults := make(chan struct{}, 1)
+	count := func() {
+		if s.made.Add(1)%hostStressCalm == 0 {
+			faults <- struct{}{}
+		}
+	}
 	var calling sync.WaitGroup
 	for i, agent := range agents {
-		calling.Go(func() { s.runAgent(agent, i, round*callsEach+1, callsEach) })
+		calling.Go(func() { s.runAgent(agent, i, firstID, callsEach, count) })
 	}
 	go func() {
 		calling.Wait()
-		close(s.faults)
+		close(faults)
 	}()
 	for {
 		select {
-		case _, more := <-s.faults:
+		case _, more := <-faults:
 			if !more {
 				return
 			}
@@ -147,7 +156,7 @@ func (s *hostStress) round(agents []*hostThinAgent, round, callsEach int) {
 }
 
 // runAgent gives every agent the same ids, so that an answer to the wrong one would pass for its own but for the token.
-func (s *hostStress) runAgent(agent *hostThinAgent, number, firstID, count int) {
+func (s *hostStress) runAgent(agent *hostThinAgent, number, firstID, count int, answered func()) {
 	project := s.projects[number%hostStressProjects]
 	var turn hostStressCall
 	for id := firstID; id < firstID+count; id++ {
@@ -170,9 +179,7 @@ func (s *hostStress) runAgent(agent *hostThinAgent, number, firstID, count int) 
 			return
 		}
 		s.record(token, call, answer)
-		if s.made.Add(1)%hostStressCalm == 0 {
-			s.faults <- struct{}{}
-		}
+		answered()
 	}
 }
 

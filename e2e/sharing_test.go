@@ -12,10 +12,10 @@ import (
 )
 
 // sharingEngine binds the project to workspace 1 of an engine called "eng", whose last argument is the workspace.
-func sharingEngine(box *testkit.Sandbox, limits string) *testkit.Server {
+func sharingEngine(box *testkit.Sandbox) *testkit.Server {
 	box.T.Helper()
 	engine := box.Server("eng", testkit.Script{})
-	box.Config(`{"mode":"auto","engines":{"eng":{"command":"eng","args":["${workspaceId}"]}},"limits":{` + limits + `}}`)
+	box.Config(`{"mode":"auto","engines":{"eng":{"command":"eng","args":["${workspaceId}"]}}}`)
 	box.MustRun("link", "1", "--engine", "eng")
 	return engine
 }
@@ -36,7 +36,7 @@ func sharingState(editor *testkit.Editor, name string) api.InstanceState {
 func TestSharingTwentyClientsAtOnceGetOneHostAndOneEngine(t *testing.T) {
 	t.Parallel()
 	box := testkit.NewShared(t)
-	engine := sharingEngine(box.With("MCP_COMPANION_SHARED=0"), "")
+	engine := sharingEngine(box.With("MCP_COMPANION_SHARED=0"))
 	before := len(engine.Starts())
 
 	var agents []*testkit.Agent
@@ -106,7 +106,7 @@ func TestSharingCanBeTurnedOff(t *testing.T) {
 func TestSharingAServeClientSeesNoOverlayBesideAnEditor(t *testing.T) {
 	t.Parallel()
 	box := testkit.NewShared(t)
-	sharingEngine(box, "")
+	sharingEngine(box)
 	editor, serve := box.Editor(testkit.EditorOptions{}), box.Editor(testkit.EditorOptions{Args: []string{"serve"}})
 	with, without := editor.Settle(), serve.Settle()
 	if with.Outcome != api.OutcomeAttached || without.Outcome != api.OutcomeDisabled || with.Host != without.Host {
@@ -233,7 +233,7 @@ func TestSharingATurnKeepsItsEngineAcrossALink(t *testing.T) {
 		t.Run(client, func(t *testing.T) {
 			t.Parallel()
 			box := testkit.NewShared(t)
-			sharingEngine(box, "")
+			sharingEngine(box)
 			agent := box.Agent(testkit.AgentOptions{})
 			in := func(turn string) testkit.Launch {
 				call := testkit.ToolCall("eng__whoami", nil, fmt.Sprintf(meta, turn))

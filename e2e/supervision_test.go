@@ -134,7 +134,7 @@ func TestSupervisionACrashLoopBacksOffAndIsReportedOnce(t *testing.T) {
 func TestSupervisionAnEngineThatDiesChangesTheOutcome(t *testing.T) {
 	t.Parallel()
 	box := testkit.NewShared(t)
-	sharingEngine(box, "")
+	sharingEngine(box)
 	editor, agent := box.Editor(testkit.EditorOptions{}), box.Agent(testkit.AgentOptions{})
 	editor.WaitOutcome(api.OutcomeAttached)
 	testkit.Kill(t, agent.Whoami("eng__whoami").PID)

@@ -15,18 +15,12 @@ const answerPipeSize = 256 << 10
 
 // sendOfferingPipes writes line with the host's ends of two pipes attached, and returns the client's, if any.
 func sendOfferingPipes(socket *net.UnixConn, line []byte) (pipes *wire, err error) {
-	var requests, answers [2]int
 	var rights []byte
-	if unix.Pipe2(requests[:], unix.O_NONBLOCK|unix.O_CLOEXEC) == nil {
-		defer unix.Close(requests[0]) //nolint:errcheck // The host has its own copy.
-		output := os.NewFile(uintptr(requests[1]), "host")
-		if unix.Pipe2(answers[:], unix.O_NONBLOCK|unix.O_CLOEXEC) == nil {
-			defer unix.Close(answers[1]) //nolint:errcheck // The host has its own copy.
-			_, _ = unix.FcntlInt(uintptr(answers[0]), unix.F_SETPIPE_SZ, answerPipeSize)
-			pipes, rights = new(newWire(os.NewFile(uintptr(answers[0]), "host"), output)), unix.UnixRights(requests[0], answers[1])
-		} else {
-			_ = output.Close()
-		}
+	if requests, answers, ok := openPipes(); ok {
+		defer unix.Close(requests[0])
+		defer unix.Close(answers[1])
+		rights = unix.UnixRights(requests[0], answers[1])
+		pipes = pipeWire(answers[0], requests[1])
 	}
 	n, _, err := socket.WriteMsgUnix(line, rights, nil)
 	if err == nil && n < len(line) {
@@ -47,10 +41,27 @@ func receiveOfferedPipes(socket *net.UnixConn) (start []byte, pipes *wire) {
 		fds, _ = unix.ParseUnixRights(&messages[0])
 	}
 	if len(fds) == 2 && unix.SetNonblock(fds[0], true) == nil && unix.SetNonblock(fds[1], true) == nil {
-		return start[:n], new(newWire(os.NewFile(uintptr(fds[0]), "client"), os.NewFile(uintptr(fds[1]), "client")))
+		return start[:n], pipeWire(fds[0], fds[1])
 	}
 	for _, fd := range fds {
 		_ = unix.Close(fd)
 	}
 	return start[:n], nil
+}
+
+func openPipes() (requests, answers [2]int, ok bool) {
+	const flags = unix.O_NONBLOCK | unix.O_CLOEXEC
+	if unix.Pipe2(requests[:], flags) != nil {
+		return requests, answers, false
+	}
+	if unix.Pipe2(answers[:], flags) != nil {
+		_, _ = unix.Close(requests[0]), unix.Close(requests[1])
+		return requests, answers, false
+	}
+	_, _ = unix.FcntlInt(uintptr(answers[0]), unix.F_SETPIPE_SZ, answerPipeSize)
+	return requests, answers, true
+}
+
+func pipeWire(input, output int) *wire {
+	return new(newWire(os.NewFile(uintptr(input), "pipe"), os.NewFile(uintptr(output), "pipe")))
 }

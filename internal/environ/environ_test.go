@@ -3,6 +3,7 @@ package environ
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -90,4 +91,16 @@ func FuzzExpand(f *testing.F) {
 			t.Errorf("%q whole is %q, in pieces %q", text, whole, pieces+rest)
 		}
 	})
+}
+
+func TestTheManualListsTheBase(t *testing.T) {
+	page, err := os.ReadFile("../../docs/host.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range base {
+		if !strings.Contains(string(page), "`"+strings.ToUpper(name)+"`") {
+			t.Errorf("docs/host.md lacks %s", name)
+		}
+	}
 }

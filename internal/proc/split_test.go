@@ -33,11 +33,11 @@ func FuzzSplit(f *testing.F) {
 		if err != nil {
 			return
 		}
-		requoted := ""
+		var requoted strings.Builder
 		for _, word := range words {
-			requoted += ` '` + strings.ReplaceAll(word, `'`, `'\''`) + `'`
+			requoted.WriteString(` '` + strings.ReplaceAll(word, `'`, `'\''`) + `'`)
 		}
-		if again, err := split(requoted, true); !slices.Equal(again, words) || err != nil {
+		if again, err := split(requoted.String(), true); !slices.Equal(again, words) || err != nil {
 			t.Errorf("%q became %q, %v", words, again, err)
 		}
 	})
