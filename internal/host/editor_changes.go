@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"mcp-companion/gate"
-	"mcp-companion/internal/mcpwire"
 	"mcp-companion/internal/upstream"
 	"mcp-companion/registry"
 	"mcp-companion/server/api"
@@ -54,12 +53,10 @@ func (pass passage) liveTools(ctx context.Context, name string) (t *target, s *s
 	if t, err = pass.findToManage(name); err != nil {
 		return nil, nil, nil, err
 	}
-	err = pass.send(ctx, t.id, func(running *server, session *upstream.Session) error {
-		if err := running.fetchInTime(ctx, session, mcpwire.Tools); err != nil {
-			return err
-		}
-		s, set = running, running.toolsOf(running.snapshot().lists[mcpwire.Tools])
-		return nil
+	err = pass.send(ctx, t, func(running *server, session *upstream.Session) error {
+		s = running
+		set, err = s.fetchTools(ctx, session)
+		return err
 	})
 	return t, s, set, err
 }

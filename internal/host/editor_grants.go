@@ -20,6 +20,10 @@ func (e *Editor) Allow(ctx context.Context, params api.GrantParams) (api.Grant, 
 	}
 	granted := &tool{name: everyTool}
 	if params.Tool != everyTool {
+		// A definition can be had only from a server that is served.
+		if _, _, err = pass.find(params.Instance); err != nil {
+			return api.Grant{}, err
+		}
 		if _, granted, err = pass.liveTool(ctx, t, params.Tool); err != nil {
 			return api.Grant{}, err
 		}
@@ -61,7 +65,7 @@ func (pass passage) findToDecide(params api.GrantParams) (*target, error) {
 	if params.Instance == "" || params.Tool == "" {
 		return nil, api.Invalid(`instance and tool are required; tool may be "*"`)
 	}
-	t, _, err := pass.find(params.Instance)
+	t, _, err := pass.findOwn(params.Instance)
 	if instance := pass.plan.stored.Instance(params.Instance); err != nil && instance != nil {
 		return &target{name: instance.Name, id: instance.Name, instance: instance}, nil
 	}
@@ -70,7 +74,7 @@ func (pass passage) findToDecide(params api.GrantParams) (*target, error) {
 
 // liveTool starts a server if need be, and returns its launch and its definition of a tool.
 func (pass passage) liveTool(ctx context.Context, t *target, name string) (l *launch, found *tool, err error) {
-	err = pass.send(ctx, t.id, func(s *server, session *upstream.Session) error {
+	err = pass.send(ctx, t, func(s *server, session *upstream.Session) error {
 		l = s.launch
 		found, err = s.liveTool(ctx, session, name)
 		return err

@@ -3,7 +3,6 @@ package host
 import (
 	"cmp"
 	"context"
-
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -209,12 +208,15 @@ func (e *Editor) Reload(ctx context.Context, params api.NameParams) (*api.Instan
 	if err := e.writable(params.Name); err != nil {
 		return nil, err
 	}
-	root := e.Root()
+	pass := e.enterNow()
+	defer pass.leave()
+	t, err := pass.findToManage(params.Name)
+	if err != nil {
+		return nil, err
+	}
 	e.host.mu.Lock()
-	e.host.restartLocked(func(l *launch) bool {
-		return !l.engine && l.root == root && (l.name == params.Name || l.servedAs == params.Name)
-	})
-	maps.DeleteFunc(e.launches, func(id launchID, _ *launch) bool { return id.name == params.Name })
+	e.host.restartLocked(func(l *launch) bool { return !l.engine && l.root == pass.root && l.name == t.id })
+	maps.DeleteFunc(e.launches, func(id launchID, _ *launch) bool { return id.name == t.id })
 	e.host.mu.Unlock()
 	return e.Refresh(ctx, params)
 }
@@ -224,7 +226,7 @@ func (pass passage) findToManage(name string) (*target, error) {
 	if strings.TrimSpace(name) == "" {
 		return nil, errNameRequired
 	}
-	t, l, err := pass.find(name)
+	t, l, err := pass.findOwn(name)
 	if _, left := l.left[name]; err == nil && t.instance != nil && t.id != name && left {
 		return nil, l.notServed(name)
 	}

@@ -18,7 +18,7 @@ func (e *Editor) Logs(ctx context.Context, params api.LogsParams) (api.Logs, err
 	}
 	pass := e.enterNow()
 	name := params.Name
-	t, _, err := pass.find(name)
+	t, _, err := pass.findOwn(name)
 	pass.leave()
 	if err == nil {
 		name = t.id

@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -86,13 +87,26 @@ func (s *server) liveTool(ctx context.Context, session *upstream.Session, name s
 			return t, nil
 		}
 	}
-	if err := s.fetchInTime(ctx, session, mcpwire.Tools); err != nil {
+	set, err := s.fetchTools(ctx, session)
+	if err != nil {
 		return nil, err
 	}
-	if t := s.toolsOf(s.snapshot().lists[mcpwire.Tools]).byName[name]; t != nil {
+	if t := set.byName[name]; t != nil {
 		return t, nil
 	}
 	return nil, unknownTool(s.launch.servedAs, name)
+}
+
+// fetchTools brings the tools up to date and returns them set against their pins.
+func (s *server) fetchTools(ctx context.Context, session *upstream.Session) (*toolSet, error) {
+	if err := s.fetchInTime(ctx, session, mcpwire.Tools); err != nil {
+		return nil, err
+	}
+	tools := s.snapshot().lists[mcpwire.Tools]
+	if tools == nil {
+		return nil, fmt.Errorf("the login of %s changed while its tools were being listed; try again", s.launch.name)
+	}
+	return s.toolsOf(tools), nil
 }
 
 func unknownTool(server, name string) error {

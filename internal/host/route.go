@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"mcp-companion/internal/mcpwire"
@@ -90,6 +91,16 @@ func (pass passage) find(name string) (*target, *lineup, error) {
 	}
 }
 
+// findOwn is find for a name that may come from one of the companion's own messages: a server that is served under an
+// alias goes before another that has its name as an alias.
+func (pass passage) findOwn(name string) (*target, *lineup, error) {
+	t, l, err := pass.find(name)
+	if own := slices.IndexFunc(l.targets, func(t *target) bool { return t.id == name }); err == nil && own >= 0 {
+		t = l.targets[own]
+	}
+	return t, l, err
+}
+
 // reach returns the server of a target, with the request counted as in flight until the server's finish.
 func (pass passage) reach(ctx context.Context, t *target) (*server, error) {
 	v := pass.view
@@ -142,15 +153,15 @@ func (v *view) request(ctx context.Context, id turnID, name string, send func(*s
 		return err
 	}
 	defer pass.leave()
-	return pass.send(ctx, name, send)
-}
-
-func (pass passage) send(ctx context.Context, name string, send func(*server, *upstream.Session) error) error {
-	v := pass.view
 	t, _, err := pass.find(name)
 	if err != nil {
 		return err
 	}
+	return pass.send(ctx, t, send)
+}
+
+func (pass passage) send(ctx context.Context, t *target, send func(*server, *upstream.Session) error) error {
+	v := pass.view
 	s, err := pass.reach(ctx, t)
 	if err != nil {
 		return v.host.masked(err)
