@@ -47,8 +47,9 @@ func (k turnKey) sessionKey() turnKey {
 // turn keeps the calls that name it in the workspace where it began.
 type turn struct {
 	key turnKey
-	// place is the workspace in which the turn began.
-	place place
+	// place is the workspace in which the turn began, on a view that had opted out of the overlay or not.
+	place    place
+	optedOut bool
 	// held has the attachment of each view that the turn keeps alive.
 	held map[*view]*attachment
 	// owner is the editor that began the turn, and tools the list that it keeps. An agent's turn has neither.
@@ -85,9 +86,9 @@ func (v *view) beginTurnLocked(id turnID) *turn {
 	if t := h.turns.byKey[key]; t != nil {
 		return t
 	}
-	t := &turn{key: key, place: v.attached.place, held: map[*view]*attachment{}, usedAt: time.Now()}
+	t := &turn{key: key, place: v.attached.place, optedOut: v.optsOut, held: map[*view]*attachment{}, usedAt: time.Now()}
 	for other := range h.views {
-		if other == v || id.editor == 0 && other.agent != nil && other.attached.place == t.place {
+		if other == v || id.editor == 0 && other.agent != nil && t.isAtLocked(other) {
 			t.holdLocked(other)
 		}
 	}
@@ -111,6 +112,15 @@ func (v *view) beginTurnLocked(id turnID) *turn {
 	}
 	h.watchTurnLocked(t)
 	return t
+}
+
+// isAtLocked reports whether a view is in the turn's workspace. A stream with no overlay owns no key there.
+func (t *turn) isAtLocked(v *view) bool {
+	at := v.attached.place
+	if v.optsOut != t.optedOut {
+		at.key = t.place.key
+	}
+	return at == t.place
 }
 
 func (t *turn) holdLocked(v *view) *attachment {
@@ -168,7 +178,7 @@ func (t *turn) attachmentLocked(v *view) (*attachment, error) {
 		return a, nil
 	}
 	switch {
-	case v.attached.place != t.place:
+	case !t.isAtLocked(v):
 		return nil, errTurnRetired
 	case t.ended:
 		return v.attached, nil

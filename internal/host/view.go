@@ -25,6 +25,8 @@ type view struct {
 	stream Stream
 	// dir is the real path of the folder that the stream opened.
 	dir string
+	// optsOut is set for a stream that wants no overlay, whatever the config says.
+	optsOut bool
 	// One of agent and editor is set.
 	agent  AgentEvents
 	editor *editorLink
@@ -77,6 +79,7 @@ func (h *Host) openView(v *view, dir string, lazy bool) error {
 	v.host, v.dir, v.poked, v.stale = h, resolved, make(chan struct{}, 1), make(chan struct{}, 1)
 	v.attachments, v.launches, v.using = map[*attachment]struct{}{}, map[launchID]*launch{}, map[*server]struct{}{}
 	v.unusable, v.reported = map[launchID]error{}, map[string]bool{}
+	v.optsOut = v.stream.Serve || v.stream.NoOverlay || !defaultSettings.OverlayOn(v.stream.Env)
 	v.ctx, v.end = context.WithCancel(h.ctx)
 	h.registry.Adopt(v.stream.Env)
 	if !lazy {
