@@ -36,12 +36,16 @@ func (v *view) callTool(ctx context.Context, id turnID, request Request) (json.R
 	}
 	defer pass.leave()
 	c := &toolCall{passage: pass, Request: request}
+	defer c.finish()
 	result, err := c.run(ctx)
+	c.record(began, result, err)
+	return result, v.host.masked(err)
+}
+
+func (c *toolCall) finish() {
 	if c.server != nil {
 		c.server.finish()
 	}
-	c.record(began, result, err)
-	return result, v.host.masked(err)
 }
 
 func (c *toolCall) run(ctx context.Context) (json.RawMessage, error) {
@@ -95,6 +99,10 @@ func (c *toolCall) prepare(ctx context.Context) (session *upstream.Session, err 
 		if session, err = c.server.connect(ctx); err != nil {
 			return nil, err
 		}
+		// A start can take long enough for the user to deny the call.
+		if err = c.catchUp(); err != nil {
+			return nil, err
+		}
 	}
 	if c.tool, err = c.server.liveTool(ctx, session, name); err != nil {
 		return nil, err
@@ -135,16 +143,24 @@ func (c *toolCall) confirm(ctx context.Context) (*upstream.Session, error) {
 
 func (c *toolCall) shownVerdict() api.Verdict { return c.view.host.maskVerdict(c.verdict) }
 
+// catchUp has the call go by the files as they are now. It fails if the call's name no longer leads to its server.
+func (c *toolCall) catchUp() error {
+	c.plan = c.view.current()
+	t, l, err := c.find(c.Server)
+	if c.lineup = l; err == nil && t.id != c.target.id {
+		return notFound(c.Server)
+	}
+	return err
+}
+
 // rejudge returns what the rules and grants of this moment say of the call, or "" if its server is no longer served.
 func (c *toolCall) rejudge() api.Action {
-	if now := c.view.current(); now != c.plan {
-		c.plan = now
-		t, l, err := c.find(c.Server)
-		if err != nil || t.id != c.target.id {
+	if c.view.current() != c.plan {
+		if c.catchUp() != nil {
 			return ""
 		}
 		c.judge(c.tool)
-		policy := now.policy(l)
+		policy := c.plan.policy(c.lineup)
 		c.verdict = policy.Explain(c.judged)
 	}
 	return c.verdict.Action
