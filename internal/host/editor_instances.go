@@ -145,7 +145,7 @@ func (e *Editor) Delete(ctx context.Context, params api.NameParams) (api.Deleted
 	h := e.host
 	var ending []chan struct{}
 	h.mu.Lock()
-	for _, s := range h.servers {
+	for _, s := range h.everyServerLocked() {
 		if !s.launch.engine && s.launch.name == params.Name && s.gone != nil {
 			ending = append(ending, s.gone)
 		}

@@ -65,7 +65,7 @@ func (e *Editor) Logout(ctx context.Context, params api.NameParams) (api.Deleted
 func (h *Host) accountChanged(name string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for _, s := range h.servers {
+	for _, s := range h.everyServerLocked() {
 		if s.launch.isRemote() && s.launch.name == name {
 			s.stopLocked()
 			s.forgiveLocked()

@@ -57,7 +57,7 @@ func (pass passage) gather(ctx context.Context, kind mcpwire.ListKind, e effort)
 			waiting.Go(func() { v.gatherEngine(ctx, a, part, kind, e, patience) })
 		} else if l, err := v.launchOf(ctx, a, t); err != nil {
 			part.err = err
-		} else if part.server = v.use(l); !part.server.answersAtOnce(kind, e) {
+		} else if part.server = v.serverToList(l, e); !part.server.answersAtOnce(kind, e) {
 			waiting.Go(func() { part.err = part.server.awaitList(ctx, kind, patience) })
 		}
 	}

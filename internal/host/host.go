@@ -74,9 +74,11 @@ type Host struct {
 
 	mu sync.Mutex
 	// changed is closed and replaced whenever anything that a view can see has changed.
-	changed   chan struct{}
-	views     map[*view]struct{}
-	servers   map[string]*server
+	changed chan struct{}
+	views   map[*view]struct{}
+	servers map[string]*server
+	// draining has the retired servers whose calls have not ended.
+	draining  map[*server]struct{}
 	tails     map[tailKey]*tail
 	turns     turns
 	approvals approvals
@@ -93,6 +95,7 @@ func New(options Options) *Host {
 		changed:    make(chan struct{}),
 		views:      map[*view]struct{}{},
 		servers:    map[string]*server{},
+		draining:   map[*server]struct{}{},
 		tails:      map[tailKey]*tail{},
 		turns:      newTurns(),
 	}

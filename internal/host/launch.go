@@ -103,7 +103,10 @@ func (v *view) launchOf(ctx context.Context, a *attachment, t *target) (*launch,
 		return nil, err
 	}
 	delete(v.unusable, t.launch)
-	v.launches[t.launch] = l
+	// A request that began before an edit must not displace the launch that came of it.
+	if h.sources.stored.Load().fateOf(l) == keep {
+		v.launches[t.launch] = l
+	}
 	return l, nil
 }
 

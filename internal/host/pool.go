@@ -1,13 +1,15 @@
 package host
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"mcp-companion/server/api"
 )
 
-// useLocked returns the server of a launch, and counts the view among its users.
-func (v *view) useLocked(l *launch) *server {
+// serverLocked returns the server of a launch without keeping it alive.
+func (v *view) serverLocked(l *launch) *server {
 	h := v.host
 	s := h.servers[l.key]
 	if s == nil {
@@ -19,9 +21,16 @@ func (v *view) useLocked(l *launch) *server {
 		if s.retired = v.closed || h.sources.stored.Load().fateOf(l) != keep; s.retired {
 			return s
 		}
-		h.servers[l.key] = s
+		h.servers[l.key], s.usedAt = s, time.Now()
+		s.scheduleLocked()
 	}
-	if _, known := s.users[v]; !known && !v.closed {
+	return s
+}
+
+// useLocked returns the server of a launch, and counts the view among its users.
+func (v *view) useLocked(l *launch) *server {
+	s := v.serverLocked(l)
+	if _, known := s.users[v]; !known && !v.closed && !s.retired {
 		s.users[v] = struct{}{}
 		v.using[s] = struct{}{}
 		s.inheritSubscriptionsLocked(v)
@@ -30,9 +39,13 @@ func (v *view) useLocked(l *launch) *server {
 	return s
 }
 
-func (v *view) use(l *launch) *server {
+// serverToList returns the server of a launch for a list. To look at what is known of it is not to use it.
+func (v *view) serverToList(l *launch, e effort) *server {
 	v.host.mu.Lock()
 	defer v.host.mu.Unlock()
+	if e <= recorded {
+		return v.serverLocked(l)
+	}
 	return v.useLocked(l)
 }
 
@@ -67,6 +80,8 @@ func (s *server) retireLocked() {
 	}
 	if s.calls == 0 {
 		s.stopLocked()
+	} else {
+		s.host.draining[s] = struct{}{}
 	}
 }
 
@@ -122,13 +137,19 @@ func (s *server) finish() {
 	s.calls--
 	s.usedAt = time.Now()
 	if s.retired && s.calls == 0 {
+		delete(s.host.draining, s)
 		s.stopLocked()
 	}
 }
 
+// everyServerLocked returns the servers that are in use or draining.
+func (h *Host) everyServerLocked() []*server {
+	return slices.AppendSeq(slices.Collect(maps.Values(h.servers)), maps.Keys(h.draining))
+}
+
 // sweepLocked applies a change of the registry to every server, also to those that no view uses any more.
 func (h *Host) sweepLocked(now *stored) {
-	for _, s := range h.servers {
+	for _, s := range h.everyServerLocked() {
 		switch now.fateOf(s.launch) {
 		case keep:
 		case replace:
