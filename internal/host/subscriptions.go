@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -29,28 +30,42 @@ func (a *Agent) Subscribe(ctx context.Context, name, uri string) error {
 	})
 }
 
-// Unsubscribe takes back one Subscribe.
+// Unsubscribe takes back one Subscribe. It starts no server, and needs none.
 func (a *Agent) Unsubscribe(ctx context.Context, name, uri string) error {
-	return a.request(ctx, turnID{}, name, func(s *server, session *upstream.Session) error {
-		if s.countSubscriber(a.view, uri, -1) > 0 {
-			return nil
+	var sessions []*upstream.Session
+	a.host.mu.Lock()
+	if t := a.attached.lineupLocked(a.plan.Load().stored).find(name); t != nil {
+		name = t.name
+	}
+	a.countSubscriptionLocked(subscription{name, uri}, -1)
+	for s := range a.using {
+		if s.launch.servedAs == name && s.subscribers[uri][a.view] > 0 && s.countSubscriberLocked(a.view, uri, -1) == 0 && s.session != nil {
+			sessions = append(sessions, s.session)
 		}
-		return session.Unsubscribe(ctx, uri)
-	})
+	}
+	a.host.mu.Unlock()
+	var err error
+	for _, session := range sessions {
+		err = cmp.Or(err, session.Unsubscribe(ctx, uri))
+	}
+	return a.host.masked(err)
 }
 
 // countSubscriber changes a view's count for a URI and returns the count of all views.
 func (s *server) countSubscriber(v *view, uri string, change int) int {
 	s.host.mu.Lock()
 	defer s.host.mu.Unlock()
+	v.countSubscriptionLocked(subscription{s.launch.servedAs, uri}, change)
+	return s.countSubscriberLocked(v, uri, change)
+}
+
+func (v *view) countSubscriptionLocked(key subscription, change int) {
 	if v.subscribed == nil {
 		v.subscribed = map[subscription]int{}
 	}
-	key := subscription{s.launch.servedAs, uri}
 	if v.subscribed[key] += change; v.subscribed[key] <= 0 {
 		delete(v.subscribed, key)
 	}
-	return s.countSubscriberLocked(v, uri, change)
 }
 
 // inheritSubscriptionsLocked carries a joining view's subscriptions over from the launch that had this name before.
