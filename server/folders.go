@@ -116,7 +116,9 @@ func (s *session) foldersChanged(params protocol.DidChangeWorkspaceFoldersParams
 		s.addFolder(added.URI)
 	}
 	for _, removed := range params.Event.Removed {
-		s.removeFolder(removed.URI)
+		if !slices.ContainsFunc(params.Event.Added, func(added protocol.WorkspaceFolder) bool { return added.URI == removed.URI }) {
+			s.removeFolder(removed.URI)
+		}
 	}
 	s.documents.touch()
 	return nil

@@ -105,7 +105,10 @@ func (v *view) resolveLocked(a *attachment) {
 		engine := engineLaunch(a.place, overlay)
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		if a.round == round && v.ctx.Err() == nil {
+		if v.ctx.Err() != nil {
+			// Requests that wait for the engine give up.
+			h.changedLocked()
+		} else if a.round == round {
 			v.settleLocked(a, overlay, engine)
 		}
 	})
@@ -177,7 +180,7 @@ func (v *view) resolvedLocked(a *attachment) bool {
 // settle waits until the view's engine is attached or refused. With retry, a refusal gets another try.
 func (v *view) settle(ctx context.Context, retry bool) error {
 	var started *server
-	return v.host.await(ctx, func() bool {
+	return v.await(ctx, func() bool {
 		if !v.resolvedLocked(v.attached) {
 			return false
 		}

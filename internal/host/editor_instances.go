@@ -76,7 +76,7 @@ func (e *Editor) describeInstances(ctx context.Context, wanted func(name string)
 func (pass passage) describeEngine(ctx context.Context) api.Instance {
 	v, h := pass.view, pass.view.host
 	if v.files == nil {
-		_ = h.await(ctx, func() bool { return v.resolvedLocked(pass.attachment) })
+		_ = v.await(ctx, func() bool { return v.resolvedLocked(pass.attachment) })
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -81,7 +81,7 @@ func (v *view) gatherEngine(ctx context.Context, a *attachment, part *part, kind
 		lookup, cancel = context.WithTimeout(ctx, patience)
 		defer cancel()
 	}
-	_ = h.await(lookup, func() bool {
+	_ = v.await(lookup, func() bool {
 		resolved := e == known || e == awaited || a.launch != nil || v.resolvedLocked(a)
 		part.server = v.engineLocked(a)
 		return resolved

@@ -118,7 +118,7 @@ func (pass passage) reachEngine(ctx context.Context) (*server, error) {
 	v, a := pass.view, pass.attachment
 	var s *server
 	var refusal error
-	err := v.host.await(ctx, func() bool {
+	err := v.await(ctx, func() bool {
 		if a.launch == nil && !v.resolvedLocked(a) {
 			return false
 		}

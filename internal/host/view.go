@@ -1,7 +1,9 @@
 package host
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -120,6 +122,23 @@ func (v *view) close() {
 		v.releaseLocked(s, !s.launch.engine || v.attached.runs(s))
 	}
 }
+
+// await is the host's, but also ends with the view, whose engine is then never looked for or started.
+func (v *view) await(ctx context.Context, done func() bool) error {
+	var closed error
+	err := v.host.await(ctx, func() bool {
+		if v.ctx.Err() != nil {
+			closed = errViewClosed
+		}
+		return closed != nil || done()
+	})
+	if closed != nil && v.host.ctx.Err() != nil {
+		return errClosed
+	}
+	return cmp.Or(err, closed)
+}
+
+var errViewClosed = errors.New("the project's folder was closed before the request was answered; open it and try again")
 
 // follow keeps the view up to date with its files and the stream with the view, until the view closes.
 func (v *view) follow() {
