@@ -44,8 +44,8 @@ func (t *tracked[T]) load(path string, parse func(data []byte, err error, last *
 		return last
 	}
 	data, err := textfile.Read(path)
-	// Many editors empty a file and then write it. Taking that moment at its word would drop every rule.
-	for tries := 0; err == nil && len(data) == 0 && t.size > 0 && tries < 50; tries++ {
+	// Many editors empty a file, or move it away, and then write it. Taking that moment at its word would drop every rule.
+	for tries := 0; (err == nil || errors.Is(err, fs.ErrNotExist)) && len(data) == 0 && t.size > 0 && tries < 50; tries++ {
 		time.Sleep(5 * time.Millisecond)
 		data, err = textfile.Read(path)
 	}
