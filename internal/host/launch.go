@@ -169,6 +169,15 @@ func (r *resolver) expand(text string) string {
 	return expanded
 }
 
+// expandNamed expands the value of a variable or header, which is a secret if its own name says so.
+func (r *resolver) expandNamed(name string, value secret.Value) string {
+	expanded := r.expand(value.Reveal())
+	if secret.IsName(name) && strings.Contains(value.Reveal(), "${env:") {
+		r.masker.Add(expanded)
+	}
+	return expanded
+}
+
 func (r *resolver) local(ctx context.Context, l *launch) {
 	instance := l.instance
 	l.Dir = l.root
@@ -177,7 +186,7 @@ func (r *resolver) local(ctx context.Context, l *launch) {
 	}
 	declared := make([]string, 0, len(instance.Env))
 	for _, name := range slices.Sorted(maps.Keys(instance.Env)) {
-		declared = append(declared, name+"="+r.expand(instance.Env[name].Reveal()))
+		declared = append(declared, name+"="+r.expandNamed(name, instance.Env[name]))
 	}
 	for _, pair := range r.Env.Only(instance.InheritEnv...).Pairs() {
 		if name, value, _ := strings.Cut(pair, "="); secret.IsName(name) {
@@ -204,7 +213,7 @@ func (r *resolver) remote(l *launch) {
 	l.URL = secret.New(r.expand(l.instance.URL.Reveal()))
 	l.Headers = make(map[string]secret.Value, len(l.instance.Headers))
 	for _, name := range slices.Sorted(maps.Keys(l.instance.Headers)) {
-		l.Headers[name] = secret.New(r.expand(l.instance.Headers[name].Reveal()))
+		l.Headers[name] = secret.New(r.expandNamed(name, l.instance.Headers[name]))
 	}
 	if r.err == nil && l.URL.IsZero() {
 		r.err = errors.New("its url is empty once its references are resolved")
