@@ -47,6 +47,7 @@ func (t *tracked[T]) load(path string, parse func(data []byte, err error, last *
 	// Many editors empty a file, or move it away, and then write it. Taking that moment at its word would drop every rule.
 	for tries := 0; (err == nil || errors.Is(err, fs.ErrNotExist)) && len(data) == 0 && t.size > 0 && tries < 50; tries++ {
 		time.Sleep(5 * time.Millisecond)
+		mark = watch.Stamp(path)
 		data, err = textfile.Read(path)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
