@@ -45,6 +45,7 @@ func (l *lab) newCompanion(w workload) (*companion, error) {
 		return nil, err
 	}
 	l.onClear(func() { _ = c.stop() })
+	l.companions = append(l.companions, c)
 	if err := c.register(w); err != nil {
 		return nil, err
 	}

@@ -28,6 +28,8 @@ type lab struct {
 
 	mu       sync.Mutex
 	cleanups []func()
+	// companions are stopped once more at the end, since a command that meets an interrupt may start a new host.
+	companions []*companion
 }
 
 func newLab(ctx context.Context, o options) (*lab, error) {
@@ -87,6 +89,9 @@ func (l *lab) clear() {
 
 func (l *lab) close() {
 	l.clear()
+	for _, c := range l.companions {
+		_ = c.stop()
+	}
 	_ = l.stderr.Close()
 	_ = os.RemoveAll(l.dir)
 }

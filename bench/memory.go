@@ -36,6 +36,7 @@ func measureMemory(l *lab, r *report) error {
 	select {
 	case <-time.After(time.Duration(l.count(40, 1)) * time.Second):
 	case <-l.ctx.Done():
+		return l.ctx.Err()
 	}
 
 	host, err := c.hostMB()
