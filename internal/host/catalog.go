@@ -175,7 +175,12 @@ func (s *server) refreshLocked(kind mcpwire.ListKind) {
 func (s *server) fetchInTime(ctx context.Context, session *upstream.Session, kind mcpwire.ListKind) error {
 	ctx, cancel := context.WithTimeout(ctx, s.host.settings().Limits.Start)
 	defer cancel()
-	return s.explain(s.fetch(ctx, session, kind))
+	err := s.fetch(ctx, session, kind)
+	if kind != mcpwire.Tools {
+		// A server may want a login for its other lists alone. Its tools must not come and go over that.
+		return err
+	}
+	return s.explain(err)
 }
 
 // explain turns a lost login into the server's state and an error that says what to do.
