@@ -31,11 +31,15 @@ type toolCall struct {
 func (v *view) callTool(ctx context.Context, id turnID, request Request) (json.RawMessage, error) {
 	began := time.Now()
 	pass, err := v.enter(id)
+	c := &toolCall{passage: pass, Request: request}
 	if err != nil {
+		if pass.turn != nil {
+			c.attachment, c.decidedBy = &attachment{place: pass.turn.place}, "the turn's engine was retired"
+			c.record(began, nil, err)
+		}
 		return nil, err
 	}
 	defer pass.leave()
-	c := &toolCall{passage: pass, Request: request}
 	defer c.finish()
 	result, err := c.run(ctx)
 	c.record(began, result, err)
