@@ -1,16 +1,18 @@
 import { constants } from 'node:fs';
 import { access, chmod } from 'node:fs/promises';
 import { homedir } from 'node:os';
+import { setTimeout as delay } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from 'vscode-languageclient/node';
 import type { Notifications, Question, Requests } from './api';
 import { takesMcpServers } from './agentServers';
 import { companionHome, readSettings, SECTION, type Settings } from './settings';
 import { messageOf } from './text';
-import { askInDialog, notify } from './ui';
+import { askInDialog, notify, report } from './ui';
 import { watchedFiles } from './watchedFiles';
 
 const PREFIX = 'mcpCompanion/';
+const START_LIMIT_MS = 60_000;
 const CRASH_LIMIT = 5;
 const CRASH_WINDOW_MS = 180_000;
 
@@ -76,6 +78,7 @@ export class Companion {
   /** The one way to start: at activation, after a crash and after a change of settings. Calls never overlap. */
   restart(): Promise<void> {
     this.queue = this.queue.then(async () => {
+      this.enter('starting');
       await this.stop();
       if (this.closed) return;
       await this.start().catch((error: unknown) => {
@@ -96,24 +99,29 @@ export class Companion {
       this.enter('no-folder');
       return;
     }
-    this.enter('starting');
     await ensureRunnable(this.settings);
     this.connection = new vscode.CancellationTokenSource();
     this.client = this.newClient();
-    await this.client.start().catch(() => {
+    // Without a limit, a program that never answers would hold up every later restart.
+    const silence = delay(START_LIMIT_MS, false, { ref: false });
+    const answered = this.client.start().then(
+      () => true,
+      () => false,
+    );
+    if (!(await Promise.race([answered, silence]))) {
+      await this.stop();
       throw new Error(`${this.settings.binary} did not answer. The log has what it said.`);
-    });
+    }
     this.enter('running');
   }
 
   private async stop(): Promise<void> {
     const client = this.client;
     this.client = undefined;
-    if (client?.isRunning()) {
-      await client.dispose().catch((error: unknown) => {
-        this.log.warn(messageOf(error));
-      });
-    }
+    // This ends the process in any state, and complains in all but one.
+    await client?.dispose().catch((error: unknown) => {
+      this.log.debug(messageOf(error));
+    });
     this.connection.cancel();
   }
 
@@ -131,6 +139,10 @@ export class Companion {
           outcomeUI: true,
           approvals: 'all',
           provides: takesMcpServers() ? 'vscode' : undefined,
+        },
+        middleware: {
+          // VS Code would show a quick fix's failure itself, links and all.
+          executeCommand: (command, args, next) => Promise.resolve(next(command, args)).catch(report),
         },
         initializationFailedHandler: () => false,
         outputChannel: this.log,

@@ -48,9 +48,11 @@ export function activate(context: vscode.ExtensionContext): void {
     provideAgentServers(companion, projects),
     ...registerCommands(services),
     vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration(SECTION) && companion.restart()),
-    vscode.workspace.onDidChangeWorkspaceFolders(() =>
-      companion.phase === 'running' && localFolders().length > 0 ? projects.reload() : companion.restart(),
-    ),
+    vscode.workspace.onDidChangeWorkspaceFolders(async ({ removed }) => {
+      // A running companion announces a folder that is added.
+      if (companion.phase !== 'running' || localFolders().length === 0) await companion.restart();
+      else if (removed.length > 0) await projects.reload();
+    }),
   );
 
   running = companion;

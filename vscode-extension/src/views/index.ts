@@ -12,10 +12,11 @@ export function showViews(companion: Companion, projects: Projects, approvals: A
   const activity = new Activity(companion);
   const serversView = showTree('mcpCompanion.servers', [projects.onChange], () => serverRows(projects.all));
   const grantsView = showTree('mcpCompanion.grants', [projects.onChange], () => grantRows(projects.all));
-  const activityView = showTree('mcpCompanion.activity', [activity.onChange, approvals.onChange], () => [
-    ...approvalRows(approvals.waiting),
-    ...activityRows(projects.all, activity.entries),
-  ]);
+  const activityView = showTree(
+    'mcpCompanion.activity',
+    [projects.onChange, activity.onChange, approvals.onChange],
+    () => [...approvalRows(approvals.waiting), ...activityRows(projects.all, activity.entries)],
+  );
 
   const followActivity = () => {
     const wanted = activityView.visible && companion.phase === 'running';

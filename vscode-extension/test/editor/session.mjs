@@ -7,7 +7,7 @@ import { Machine } from './machine.mjs';
 import { programs } from './programs.mjs';
 import { PATIENCE_MS, Window } from './window.mjs';
 
-export const SETTINGS = {
+const SETTINGS = {
   'workbench.startupEditor': 'none',
   'workbench.colorTheme': 'Default Dark Modern',
   'workbench.reduceMotion': 'on',
@@ -77,6 +77,7 @@ export class Session {
       handleSIGTERM: false,
     });
     const page = await this.browser.newPage({ viewport: { width: 1280, height: 760 } });
+    await page.addInitScript(keepNotifications);
     page.setDefaultTimeout(PATIENCE_MS);
     this.window = new Window(page, await address, machine.env.DRIVER_SOCKET);
   }
@@ -88,9 +89,18 @@ export class Session {
       process.kill(-this.server.pid, 'SIGKILL');
       await once(this.server, 'exit');
     }
-    if (this.server) await this.machine.cli('stop');
-    rmSync(this.machine.home, { recursive: true, force: true, maxRetries: 5 });
+    try {
+      if (this.server) await this.machine.cli('stop');
+    } finally {
+      rmSync(this.machine.home, { recursive: true, force: true, maxRetries: 5 });
+    }
   }
+}
+
+/** VS Code hides a notification after 10 or 12 seconds, which on a busy machine can be before it is clicked. */
+function keepNotifications() {
+  const original = globalThis.setTimeout;
+  globalThis.setTimeout = (run, ms, ...args) => original(run, ms === 10_000 || ms === 12_000 ? 120_000 : ms, ...args);
 }
 
 function listeningAddress(server) {

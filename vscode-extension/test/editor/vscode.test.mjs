@@ -20,7 +20,7 @@ describe('the packaged extension in VS Code', { skip: reasonToSkip() }, () => {
   after(() => session.stop());
 
   for (const [name, story] of Object.entries(stories)) {
-    it(name, { timeout: 240_000 }, async (t) => {
+    it(name, { timeout: 300_000 }, async (t) => {
       if (failed) return t.skip('an earlier story failed');
       failed = true;
       try {

@@ -21,6 +21,7 @@ function project(name, status) {
     path: `/${name}`,
     status: {
       outcome: 'attached',
+      message: 'Attached.',
       workspace: { id: '42', name: 'Analytics' },
       engine: { key: 'db', version: '1.2.0' },
       tools: {

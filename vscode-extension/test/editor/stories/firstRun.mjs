@@ -2,15 +2,14 @@ import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { eventually } from '../window.mjs';
 
-const isActive = (vscode) => vscode.extensions.getExtension('mcp-companion.mcp-companion')?.isActive ?? false;
+const isEnabled = (vscode) => vscode.extensions.getExtension('mcp-companion.mcp-companion') !== undefined;
 
 export const firstRun = {
   async 'nothing starts in Restricted Mode'(window, machine) {
     machine.write('pipeline/.mcp-companion.json', { workspace: '7', name: '[Cloned](command:x)', engine: 'notes' });
     await window.open({ folder: machine.project });
     await window.dialog('trust the authors').getByRole('button', { name: /^No/ }).click();
-    // The driver wakes on the same event as the extension would.
-    assert.equal(await eventually(() => window.api(isActive)), false);
+    assert.equal(await eventually(() => window.api(isEnabled)), false);
     assert.equal(existsSync(machine.path('.mcp-companion')), false);
   },
 

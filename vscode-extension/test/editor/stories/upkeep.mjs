@@ -7,7 +7,9 @@ export const upkeep = {
   async 'after a crash of the host the editor is back, and repeats no verdict'(window, machine) {
     const crashed = await hostPid(machine);
     process.kill(crashed, 'SIGKILL');
-    await window.statusBar('Analytics: attached').waitFor({ state: 'hidden' });
+    // Only an editor that is connected again can hear of this.
+    await eventually(() => machine.cli('disable', 'metrics'));
+    await window.row('metrics, disabled').waitFor();
     await window.statusBar('Analytics: attached').waitFor();
     assert.notEqual(await hostPid(machine), crashed);
     assert.equal(await window.toast('Analytics').count(), 0);
@@ -47,6 +49,8 @@ export const upkeep = {
     await window.toast('clear the setting mcpCompanion.path').waitFor();
     await window.statusBar('MCP: stopped').waitFor();
     await window.screenshot('stopped');
+    await window.configure('path', '/bin/false');
+    await window.toast('/bin/false did not answer').waitFor();
     await window.configure('path');
     await window.statusBar('Analytics: attached').waitFor();
   },
@@ -56,7 +60,8 @@ export const upkeep = {
     await machine.cli('link', '77', '--name', 'Billing', '--engine', 'warehouse', '-C', billing);
     await window.open({ workspace: machine.write('pipeline/both.code-workspace', { folders: [{ path: '.' }] }) });
     await window.statusBar('Analytics: attached').waitFor();
-    await eventually(() => window.execute('workbench.view.extension.mcpCompanion'));
+    await eventually(async () => assert.match(await window.api((vscode) => vscode.workspace.name), /^both/));
+    await window.execute('workbench.view.extension.mcpCompanion');
     await window.api(
       (vscode, folder) => vscode.workspace.updateWorkspaceFolders(1, 0, { uri: vscode.Uri.file(folder) }),
       billing,
@@ -72,6 +77,15 @@ export const upkeep = {
       return Promise.all(names.map((name) => window.agentCall(name, { query: 'x' })));
     });
     assert.deepEqual(answers.map((answer) => answer.match(/--tenant (\d+)/)[1]).sort(), ['42', '77']);
+  },
+
+  async 'every command of the manifest exists'(window) {
+    const missing = await window.api(async (vscode) => {
+      const known = await vscode.commands.getCommands();
+      const { contributes } = vscode.extensions.getExtension('mcp-companion.mcp-companion').packageJSON;
+      return contributes.commands.filter(({ command }) => !known.includes(command));
+    });
+    assert.deepEqual(missing, []);
   },
 
   async 'the walkthrough opens'(window) {
