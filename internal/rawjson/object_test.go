@@ -59,14 +59,3 @@ func TestAmbiguous(t *testing.T) {
 		}
 	}
 }
-
-func TestMayContainSeesThroughEscapes(t *testing.T) {
-	for data, want := range map[string]bool{
-		`"input_required"`: true, `"input\u005Frequired"`: true, `"\u003cb\u003e \u0069nput_required"`: true,
-		`"complete"`: false, `"\u003cb\u003e"`: false, `"\u00`: false,
-	} {
-		if got := MayContain([]byte(data), "input_required"); got != want {
-			t.Errorf("MayContain(%s) = %v", data, got)
-		}
-	}
-}

@@ -206,9 +206,11 @@ func (s *scanner) escape() bool {
 	return false
 }
 
+// The lowest and the highest bit of each of eight bytes.
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
 // plainPrefix counts the bytes before the first quote, backslash or control character.
 func plainPrefix(data []byte) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	rest := data
 	for ; len(rest) >= 8; rest = rest[8:] {
 		word := binary.LittleEndian.Uint64(rest)

@@ -2,7 +2,6 @@ package rawjson
 
 import (
 	"bytes"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -31,25 +30,6 @@ func Unquote(value json.RawMessage) (string, bool) {
 	var text string
 	err := json.Unmarshal(value, &text)
 	return text, err == nil
-}
-
-// MayContain reports false only if no string or name in data holds word, which is printable ASCII that needs no
-// escape. It is much quicker than parsing.
-func MayContain(data []byte, word string) bool {
-	if bytes.Contains(data, []byte(word)) {
-		return true
-	}
-	for {
-		_, rest, found := bytes.Cut(data, []byte(`\u00`))
-		if !found || len(rest) < 2 {
-			return false
-		}
-		var escaped [1]byte
-		if _, err := hex.Decode(escaped[:], rest[:2]); err == nil && strings.IndexByte(word, escaped[0]) >= 0 {
-			return true
-		}
-		data = rest
-	}
 }
 
 var errNotArray = errors.New("not a JSON array")
