@@ -11,8 +11,12 @@ import (
 	"mcp-companion/internal/upstream"
 )
 
-// refreshPause spaces the fetches that a flood of list_changed would cause.
-const refreshPause = 20 * time.Millisecond
+const (
+	// refreshPause spaces the fetches that a flood of list_changed would cause.
+	refreshPause = 20 * time.Millisecond
+	// retryPause spaces those of a list that has changed and is out of reach.
+	retryPause = 3 * time.Second
+)
 
 // catalog is what a server was last known to offer. A list that was never fetched is nil.
 type catalog struct {
@@ -95,8 +99,8 @@ func (s *server) fetch(ctx context.Context, session *upstream.Session, kind mcpw
 	h.mu.Unlock()
 
 	fetched, err := session.List(ctx, kind)
-	if err == nil || ctx.Err() == nil && isOpen(session) && !mayFallBack(err) {
-		s.markRefused(kind, err != nil)
+	if err == nil || !errors.Is(err, context.Canceled) && isOpen(session) {
+		s.noteFetch(kind, err)
 	}
 	if err != nil {
 		return err
@@ -129,11 +133,15 @@ func (s *server) fetch(ctx context.Context, session *upstream.Session, kind mcpw
 	return nil
 }
 
-func (s *server) markRefused(kind mcpwire.ListKind, refused bool) {
+// noteFetch withdraws a list that the server refused, or said had changed and then could not give, until it gives it.
+func (s *server) noteFetch(kind mcpwire.ListKind, err error) {
 	s.host.mu.Lock()
 	defer s.host.mu.Unlock()
-	if s.refused[kind] != refused {
-		s.refused[kind] = refused
+	if mayFallBack(err) && (s.catalog.lists[kind] == nil || !s.outdatedLocked(kind)) {
+		return
+	}
+	if withdrawn := err != nil; s.withdrawn[kind] != withdrawn {
+		s.withdrawn[kind] = withdrawn
 		s.host.changedLocked()
 	}
 }
@@ -158,11 +166,17 @@ func (s *server) refreshLocked(kind mcpwire.ListKind) {
 			h.Log().Warn("a list could not be fetched", "server", s.launch.name, "method", kind.Method(), "cause", err)
 		}
 		h.mu.Lock()
-		again := s.session != session || err == nil && s.outdatedLocked(kind)
+		again, pause := s.session != session || err == nil && s.outdatedLocked(kind), refreshPause
+		if !again && s.withdrawn[kind] && mayFallBack(err) {
+			again, pause = true, retryPause
+		}
 		s.refreshing[kind] = again
 		h.mu.Unlock()
 		if again {
-			time.Sleep(refreshPause)
+			select {
+			case <-time.After(pause):
+			case <-session.Done():
+			}
 			h.mu.Lock()
 			s.refreshing[kind] = false
 			s.refreshLocked(kind)

@@ -111,7 +111,7 @@ func mayFallBack(err error) bool {
 // listLocked returns the list to show of a server, or nil.
 func (s *server) listLocked(kind mcpwire.ListKind, e effort) *list {
 	switch {
-	case s.session != nil && s.refused[kind] && e != described:
+	case s.session != nil && s.withdrawn[kind] && e != described:
 		// Were the old list to count as current, an agent would be told of a change after each list that it asks for.
 		return nil
 	case s.session != nil:

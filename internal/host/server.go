@@ -42,8 +42,8 @@ type server struct {
 	// announced counts the server's list_changed notifications, and refreshing marks the lists being fetched for one.
 	announced  [len(mcpwire.ListKinds)]int
 	refreshing [len(mcpwire.ListKinds)]bool
-	// refused marks the lists that the server turned down when it was last asked.
-	refused [len(mcpwire.ListKinds)]bool
+	// withdrawn marks the lists whose last fetch failed in a way that leaves nothing to fall back on.
+	withdrawn [len(mcpwire.ListKinds)]bool
 	// subscribers counts, by URI, the subscriptions of each view.
 	subscribers map[string]map[*view]int
 
