@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 
-	"github.com/tailscale/hujson"
-
 	"mcp-companion/internal/textfile"
 )
 
@@ -28,12 +26,18 @@ func (d *Document) DeleteEdits(parent []string, keys ...string) []textfile.Edit 
 	var edits []textfile.Edit
 	object := d.Root.Find(parent...)
 	members, kept := object.members(), -1
-	for i := range members {
-		if doomed[unquote(&members[i].Name)] {
-			edits = append(edits, d.remove(&members[i])...)
-		} else {
+	isDoomed := func(i int) bool { return i < len(members) && doomed[unquote(&members[i].Name)] }
+	for i := 0; i < len(members); i++ {
+		if !isDoomed(i) {
 			kept = i
+			continue
 		}
+		// Neighbours on one line go as one, so that the line goes with them.
+		start := members[i].Name.StartOffset
+		for isDoomed(i+1) && len(bytes.Trim(d.File.Text[members[i].Value.EndOffset:members[i+1].Name.StartOffset], ", \t")) == 0 {
+			i++
+		}
+		edits = append(edits, d.remove(start, members[i].Value.EndOffset)...)
 	}
 	if len(members) > 0 && kept < 0 {
 		if inside := (textfile.Edit{Start: object.value.StartOffset + 1, End: object.value.EndOffset - 1}); d.onlySpaceLeft(inside, edits) {
@@ -50,11 +54,10 @@ func (d *Document) DeleteEdits(parent []string, keys ...string) []textfile.Edit 
 	return textfile.Merge(edits)
 }
 
-// remove takes out a member, the comma after it, and the line or the gap that it would leave.
-func (d *Document) remove(member *hujson.ObjectMember) []textfile.Edit {
+// remove takes out the members from start to end, the comma after them, and the line or the gap that they would leave.
+func (d *Document) remove(start, end int) []textfile.Edit {
 	var edits []textfile.Edit
 	text := d.File.Text
-	start, end := member.Name.StartOffset, member.Value.EndOffset
 	comma, hasComma := d.commaAfter(end)
 	if hasComma && len(bytes.Trim(text[end:comma], " \t")) == 0 {
 		end = comma + 1

@@ -47,3 +47,16 @@ func TestDeleteLeavesTheRest(t *testing.T) {
 		}
 	}
 }
+
+func TestDeleteTakesNeighboursWithTheirLine(t *testing.T) {
+	for before, want := range map[string]string{
+		"{\n \"a\": 1, \"b\": 2,\n \"x\": 3\n}": "{\n \"x\": 3\n}",
+		"{\n \"x\": 3,\n \"a\": 1, \"b\": 2\n}": "{\n \"x\": 3\n}",
+		`{"a": 1, /* b */ "b": 2, "x": 3}`:      `{/* b */ "x": 3}`,
+	} {
+		doc, _ := Parse("f", []byte(before))
+		if got := doc.File.Apply(doc.DeleteEdits(nil, "a", "b")); string(got) != want {
+			t.Errorf("%q became %q", before, got)
+		}
+	}
+}
