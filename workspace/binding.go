@@ -28,6 +28,9 @@ type Binding struct {
 	Foreign bool
 	// Problems are the faults of the file, in its order.
 	Problems []api.Problem
+
+	// foreignFault says why the file of an engine's own program gives the project no binding.
+	foreignFault error
 }
 
 // ReadBinding reads the file at path. A missing file binds nothing.

@@ -40,7 +40,8 @@ type Directory interface {
 	Gaps(meta json.RawMessage) map[string]string
 
 	// Linked returns the workspace that the engine's own program has bound root to, and the file that says so, or "".
-	Linked(root string) (workspace api.Workspace, source string)
+	// With none, the error says why that file, which may hold one, does not count.
+	Linked(root string) (workspace api.Workspace, source string, err error)
 }
 
 // Identify returns the workspace that a user means by given, a JSON string or number: an id, or a name that the

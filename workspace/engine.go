@@ -152,8 +152,16 @@ func (es *Engines) Effective(own *Binding, root string, env environ.Env) *Bindin
 	if own.Workspace != "" || own.Err() != nil {
 		return own
 	}
-	linked, source := es.builtIn[DefaultEngine].Directory(env).Linked(root)
-	if source == "" || checkID(linked.ID) != nil {
+	linked, source, err := es.builtIn[DefaultEngine].Directory(env).Linked(root)
+	if source != "" {
+		err = checkID(linked.ID)
+	}
+	if err != nil {
+		noted := *own
+		noted.foreignFault = err
+		return &noted
+	}
+	if source == "" {
 		return own
 	}
 	return &Binding{

@@ -71,7 +71,7 @@ type draft struct {
 }
 
 func openDraft(root string) (*draft, *Binding, error) {
-	d := &draft{path: BindingPath(root)}
+	d := &draft{path: bindingPath(root)}
 	text, err := textfile.Read(d.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, d.failure(err)

@@ -13,10 +13,10 @@ const noFile = "(no file)"
 func edited(t *testing.T, before string, change func(root string) error) (string, error) {
 	root := t.TempDir()
 	if before != noFile {
-		write(t, BindingPath(root), before)
+		write(t, bindingPath(root), before)
 	}
 	err := change(root)
-	after, missing := os.ReadFile(BindingPath(root))
+	after, missing := os.ReadFile(bindingPath(root))
 	if missing != nil {
 		return noFile, err
 	}

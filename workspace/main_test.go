@@ -79,6 +79,6 @@ func newMachine(t *testing.T) *machine {
 func (m *machine) inputs(binding, settings string) Inputs {
 	return Inputs{
 		Root: m.root, Env: m.env, Trusted: true,
-		Binding: ParseBinding(BindingPath(m.root), []byte(binding)), Config: config.Parse("config.json", []byte(settings)),
+		Binding: ParseBinding(bindingPath(m.root), []byte(binding)), Config: config.Parse("config.json", []byte(settings)),
 	}
 }

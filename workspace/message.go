@@ -35,7 +35,11 @@ func (o Overlay) disabled() Overlay {
 }
 
 func (o Overlay) unbound() Overlay {
-	return o.with(api.OutcomeUnbound, "This project is not bound to a workspace. Bind it with: mcp-companion link ID")
+	var why string
+	if fault := o.inputs.Binding.foreignFault; fault != nil {
+		why = " No link of the altimate CLI applies: " + sentence(plain(fault.Error(), longestCause))
+	}
+	return o.with(api.OutcomeUnbound, "This project is not bound to a workspace.%s Bind it with: mcp-companion link ID", why)
 }
 
 func (o Overlay) bound() Overlay {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"mcp-companion/internal/environ"
 	"mcp-companion/internal/rawjson"
 	"mcp-companion/server/api"
 )
@@ -121,8 +122,21 @@ func TestEffective(t *testing.T) {
 			t.Errorf("%s was passed over", text)
 		}
 	}
-	link(`"--flag"`)
-	if b := m.Effective(ParseBinding("b", nil), m.root, m.env); b.Workspace != "" {
-		t.Errorf("bound to %q", b.Workspace)
+	check := func(env environ.Env, outcome api.Outcome, part string) {
+		t.Helper()
+		in.Binding = m.Effective(ParseBinding("b", nil), m.root, env)
+		if o := m.Derive(in); o.Outcome != outcome || !strings.Contains(o.Message, part) {
+			t.Errorf("%s: %s", o.Outcome, o.Message)
+		}
 	}
+	link("8.0")
+	check(m.env, api.OutcomePending, "workspace 8.")
+	check(m.env.With("ALTIMATE_TENANT=beta"), api.OutcomeUnbound, "under another account")
+	link(`"--flag"`)
+	check(m.env, api.OutcomeUnbound, "not a workspace id")
+	link("null")
+	check(m.env, api.OutcomeUnbound, "no datamateId")
+	state := t.TempDir()
+	write(t, filepath.Join(state, "altimate-code", filepath.Base(links)), "{")
+	check(m.env.With("XDG_STATE_HOME="+state), api.OutcomeUnbound, "bindings.json:1:")
 }

@@ -29,22 +29,22 @@ func Root(dir string) (string, error) {
 		return "", api.Invalid("%s is not a folder; name the folder of a project", dir)
 	}
 	for _, folder := range upwards(start) {
-		if exists(BindingPath(folder)) || exists(filepath.Join(folder, ".git")) {
+		if exists(bindingPath(folder)) || exists(filepath.Join(folder, ".git")) {
 			return folder, nil
 		}
 	}
 	return start, nil
 }
 
-// BindingPath returns where the binding of the project at root is, or would be.
-func BindingPath(root string) string { return filepath.Join(root, BindingFile) }
+// bindingPath returns where the binding of the project at root is, or would be.
+func bindingPath(root string) string { return filepath.Join(root, BindingFile) }
 
 // BindingPaths returns every place where a binding's rules would apply to the project at root: its own first, then that
 // of each enclosing folder. Most of them do not exist.
 func BindingPaths(root string) []string {
 	paths := upwards(root)
 	for i, folder := range paths {
-		paths[i] = BindingPath(folder)
+		paths[i] = bindingPath(folder)
 	}
 	return paths
 }

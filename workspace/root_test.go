@@ -33,7 +33,7 @@ func TestRoot(t *testing.T) {
 
 	paths := BindingPaths(at("repo/app"))
 	top := filepath.VolumeName(dir) + string(filepath.Separator)
-	if !slices.Equal(paths[:2], []string{BindingPath(at("repo/app")), BindingPath(at("repo"))}) || paths[len(paths)-1] != BindingPath(top) {
+	if !slices.Equal(paths[:2], []string{bindingPath(at("repo/app")), bindingPath(at("repo"))}) || paths[len(paths)-1] != bindingPath(top) {
 		t.Errorf("BindingPaths = %v", paths)
 	}
 }

@@ -39,7 +39,7 @@ func repositoryOf(worktree string) (string, bool) {
 	}
 	// A bare repository has no main folder. A project that merely holds a folder called worktrees is not one.
 	bare := exists(filepath.Join(gitDir, "HEAD")) && exists(filepath.Join(gitDir, "objects")) &&
-		!exists(filepath.Join(gitDir, ".git")) && !exists(BindingPath(gitDir))
+		!exists(filepath.Join(gitDir, ".git")) && !exists(bindingPath(gitDir))
 	return gitDir, bare
 }
 

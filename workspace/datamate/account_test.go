@@ -62,7 +62,7 @@ func TestLinked(t *testing.T) {
 	account := fmt.Sprintf("%x", sha256.Sum256([]byte(w.url+"|acme|"+testKey)))
 	linked := func(head string, more ...string) string {
 		write(t, path, `{`+strings.ReplaceAll(head, "URL", w.url)+`, "other": [], "bindings": {"/odd": 1, "/p": {"datamateId": 9007199254740993, "datamateName": "A"}}}`)
-		workspace, source := w.signedIn(append(more, "XDG_STATE_HOME="+state)...).Linked("/p")
+		workspace, source, _ := w.signedIn(append(more, "XDG_STATE_HOME="+state)...).Linked("/p")
 		if source != "" && source != path {
 			t.Errorf("source = %s", source)
 		}
@@ -71,6 +71,8 @@ func TestLinked(t *testing.T) {
 	const bound = "9007199254740993A"
 	for head, want := range map[string]string{
 		`"version": 1, "tenant": "acme", "apiUrl": "URL"`:                                 bound,
+		`"version": "1", "tenant": "acme", "apiUrl": "URL"`:                               bound,
+		`"version": 2.0, "tenant": "acme", "apiUrl": "URL"`:                               "",
 		`"version": 1, "tenant": "beta", "apiUrl": "URL"`:                                 "",
 		`"version": 1, "tenant": "acme", "apiUrl": "https://example.com"`:                 "",
 		`"version": 2, "tenant": "acme", "apiUrl": "URL", "account": "` + account + `"`:   bound,
@@ -84,6 +86,7 @@ func TestLinked(t *testing.T) {
 	if got := linked(`"version": 1, "tenant": "acme", "apiUrl": "URL"`, keyVariable+"="); got != "" {
 		t.Errorf("signed out, yet bound to %s", got)
 	}
+	linked(`"version": 1, "tenant": "acme", "apiUrl": "URL"`)
 	if got := linked(`half written`); got != bound {
 		t.Errorf("a file that does not parse gave %q", got)
 	}

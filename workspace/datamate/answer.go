@@ -3,6 +3,7 @@ package datamate
 import (
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"mcp-companion/internal/rawjson"
 )
@@ -18,7 +19,12 @@ func (i *id) UnmarshalJSON(data []byte) error {
 		*i = id(text)
 		return nil
 	}
-	return json.Unmarshal(data, (*json.Number)(i))
+	err := json.Unmarshal(data, (*json.Number)(i))
+	// 7.0 is the workspace 7, as it is in a binding.
+	if whole, fraction, _ := strings.Cut(string(*i), "."); strings.Trim(fraction, "0") == "" {
+		*i = id(whole)
+	}
+	return err
 }
 
 // toolKey comes as {"key": …} or bare.
