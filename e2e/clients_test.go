@@ -153,6 +153,9 @@ func TestClientsConnectShowsAsksAndLeavesNoTrace(t *testing.T) {
 		t.Error("the file that connect made is still there")
 	}
 
+	box.MustRun("add", "twin", "--env", "KEY=${env:DB_KEY}", "--", "db")
+	testkit.Contains(t, box.MustRun("connect", "codex", "--dry-run"), `env_vars = ["DB_KEY"]`)
+
 	box.Write("~/.gemini/settings.json", "{\n  \"theme\": \"a\"\n}\n")
 	box.MustRun("connect", "gemini", "--yes")
 	testkit.Contains(t, box.Read("~/.gemini/settings.json"), `"DB_KEY": "${DB_KEY}"`)

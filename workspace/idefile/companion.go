@@ -129,7 +129,7 @@ func (c *Client) entry(existing *jsonc.Node, args []string, launch Launch) json.
 		env.set(name, jsonc.Quote(launch.Env[name]))
 	}
 	passed := existing.Get("env_vars").Items()
-	for _, name := range launch.Pass {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(launch.Pass))) {
 		switch {
 		case env.values[name] != nil:
 		case c.passes == passesByEnv:

@@ -21,8 +21,8 @@ import (
 	"mcp-companion/server/api"
 )
 
-// ExportKey marks, at its top level, a file that the companion wrote.
-const ExportKey = "mcpCompanion"
+// exportKey marks, at its top level, a file that the companion wrote.
+const exportKey = "mcpCompanion"
 
 // File is a client's file as it was when it was read.
 type File struct {
@@ -100,7 +100,7 @@ func (s Source) Parse(data []byte) (*File, error) {
 	if f.top != nil && !f.top.Is(jsonc.Object) {
 		return nil, problem(f.top.Span(), "the file holds %s, not an object; put the servers under %q", f.top.Kind, s.section()[0])
 	}
-	if s.Client == anyClient && f.top.Get(ExportKey) != nil {
+	if s.Client == anyClient && f.top.Get(exportKey) != nil {
 		f.Client = exported
 	}
 	f.readSections()
