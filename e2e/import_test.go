@@ -117,6 +117,19 @@ func TestImportNeverWidensAccess(t *testing.T) {
 	}
 }
 
+func TestImportAgainStoresNoMoreRules(t *testing.T) {
+	t.Parallel()
+	box := testkit.New(t)
+	box.Write(".mcp.json", importServers(`"db": {"command": "db", "disabledTools": ["drop"], "includeTools": ["read", "drop"]}`))
+	box.Write(".claude/settings.json", `{"permissions": {"deny": ["mcp__db__write"]}}`)
+	clientsWant(t, clientsImport(box, 0, "--yes"), "db added")
+	first := box.MustRun("grants", "--all", "--json")
+	clientsWant(t, clientsImport(box, 0, "--yes"), "db same")
+	if again := box.MustRun("grants", "--all", "--json"); again != first || strings.Count(first, `"id"`) != 3 {
+		t.Errorf("the rules were %s and are %s", first, again)
+	}
+}
+
 func TestImportAsksForAnInputOnce(t *testing.T) {
 	t.Parallel()
 	box := testkit.New(t)
@@ -199,7 +212,7 @@ func TestImportOfAnExportLosesNothing(t *testing.T) {
 	box.Instance("db", testkit.Script{}, "--env", "TOKEN="+clientsToken, "--env", "REF=${env:REF:-x}", "--cwd", "~/", "--share=false", "--roots",
 		"--alias", "sql", "--workspace", "42", "--project", box.Root, "--inherit-env", "AWS_*", "--description", "a & b")
 	box.MustRun("add", "literal", "--enabled=false", "--", "my srv", "${HOME}", "{env:X}", "--token", clientsToken)
-	box.MustRun("add", "web", "--url", "https://example.com/sse?api_key="+clientsToken, "--header", "A: "+clientsToken, "--oauth-client-id", "id")
+	box.MustRun("add", "web", "--url", "http://127.0.0.1:1/sse?api_key="+clientsToken, "--header", "A: "+clientsToken, "--oauth-client-id", "id")
 	box.MustRun("deny", "db", "drop", "--everywhere")
 	exported := box.MustRun("export")
 	testkit.Lacks(t, exported, clientsToken)
@@ -211,7 +224,7 @@ func TestImportOfAnExportLosesNothing(t *testing.T) {
 	}
 
 	another := testkit.New(t)
-	testkit.Contains(t, another.MustRun("import", path), "missing secrets: env.TOKEN", "missing secrets: args", "missing secrets: headers.A, url")
+	testkit.Contains(t, another.MustRun("import", path), "edit db --env TOKEN", "edit literal -- COMMAND", "edit web --header A --url URL")
 	if again := another.MustRun("export"); again != exported {
 		t.Errorf("exported:\n%s\nand from there:\n%s", exported, again)
 	}

@@ -60,7 +60,7 @@ func (f *boltFile) open(path string, writable bool, deadline time.Time) (err err
 			}
 			return diagnose(path, err)
 		case time.Now().After(deadline):
-			return ErrLocked
+			return errLocked
 		}
 		time.Sleep(pause/2 + rand.N(pause))
 	}

@@ -13,12 +13,13 @@ import (
 var (
 	// ErrDamaged reports a file that Recover must replace.
 	ErrDamaged = errors.New("damaged")
-	// ErrLocked reports a file that another process held for too long.
-	ErrLocked = errors.New("locked by another process")
-	// ErrNewerFormat reports a file that a later version wrote.
-	ErrNewerFormat = errors.New("in a newer format")
 	// ErrKeyUnavailable reports a key that is out of reach for now, as in a locked keychain.
 	ErrKeyUnavailable = errors.New("the registry's encryption key is out of reach")
+)
+
+var (
+	errLocked      = errors.New("locked by another process")
+	errNewerFormat = errors.New("in a newer format")
 )
 
 func damaged(format string, args ...any) error {
@@ -36,9 +37,9 @@ func (r *Registry) explain(err error) error {
 	case errors.Is(err, ErrDamaged):
 		r.verified.Store(nil)
 		return fmt.Errorf("the registry %s is %w and was left as it is; run `mcp-companion doctor` to recover it", r.path, err)
-	case errors.Is(err, ErrLocked):
+	case errors.Is(err, errLocked):
 		return fmt.Errorf("the registry %s is %w; try again, or end the process that has it open", r.path, err)
-	case errors.Is(err, ErrNewerFormat):
+	case errors.Is(err, errNewerFormat):
 		return fmt.Errorf("the registry %s is %w and was left as it is; update mcp-companion", r.path, err)
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
 		return fmt.Errorf("cannot use the registry: %w; make %s and its files readable and writable, or set "+

@@ -201,7 +201,7 @@ func TestNewerFormatIsLeftAlone(t *testing.T) {
 		_, loadErr := r.Load()
 		_, recoverErr := r.Recover()
 		for _, err := range []error{loadErr, recoverErr, r.write(local), r.Trust("/b", "notes", api.Workspace{ID: "1"}), r.Check().Err} {
-			if wantError(t, err, "update mcp-companion"); !errors.Is(err, ErrNewerFormat) {
+			if wantError(t, err, "update mcp-companion"); !errors.Is(err, errNewerFormat) {
 				t.Errorf("got %v", err)
 			}
 		}
@@ -220,7 +220,7 @@ func TestLocked(t *testing.T) {
 
 	_, loadErr := cold.Load()
 	for _, err := range []error{loadErr, r.write(local), cold.Check().Err} {
-		if wantError(t, err, r.path, "try again"); !errors.Is(err, ErrLocked) {
+		if wantError(t, err, r.path, "try again"); !errors.Is(err, errLocked) {
 			t.Errorf("got %v", err)
 		}
 	}

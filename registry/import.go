@@ -20,47 +20,35 @@ type Entry struct {
 	Rules []Grant
 }
 
-// Comparison says how an entry stands to the registry.
-type Comparison int
-
-// The comparisons.
-const (
-	Absent    Comparison = iota // no instance has its name
-	Same                        // the stored instance has its launch, though perhaps other settings
-	Different                   // the stored instance has another launch
-)
-
-// Compare checks an entry's patch as Import would, and returns the instance that Import would save.
-func (s *Snapshot) Compare(patch api.Patch) (Comparison, *Instance, error) {
+// Compare checks an entry's patch as Import would, and returns the instance that Import would save. same says that the
+// stored instance of that name has its launch, though perhaps other settings.
+func (s *Snapshot) Compare(patch api.Patch) (same bool, instance *Instance, err error) {
 	var stored *definition
 	if in := s.Instance(patch.Name); in != nil {
 		stored = in.plain()
 	}
-	comparison, d, err := compare(patch, stored)
+	same, d, err := compare(patch, stored)
 	if err != nil {
-		return comparison, nil, err
+		return false, nil, err
 	}
-	return comparison, newInstance(d, ""), nil
+	return same, newInstance(d, ""), nil
 }
 
-func compare(patch api.Patch, stored *definition) (Comparison, *definition, error) {
+func compare(patch api.Patch, stored *definition) (same bool, d *definition, err error) {
 	if stored != nil && errors.Is(stored.keyErr, ErrKeyUnavailable) {
-		return Different, nil, stored.keyErr
+		return false, nil, stored.keyErr
 	}
 	if stored != nil {
 		if d, err := apply(patch, stored, true, false); err == nil && d.sameLaunch(stored) {
-			return Same, d, nil
+			return true, d, nil
 		}
 	}
-	d, err := apply(patch, nil, true, true)
-	if stored == nil {
-		return Absent, d, err
-	}
-	return Different, d, err
+	d, err = apply(patch, nil, true, true)
+	return false, d, err
 }
 
 // Import saves all entries or none, and returns their instances in the same order. Without Replace, an instance that
-// is the Same stays as it is and only gains the rules, and one that is Different is an error.
+// launches the same way stays as it is and only gains the rules, and one that differs is an error.
 func (r *Registry) Import(entries []Entry) ([]*Instance, error) {
 	if len(entries) == 0 {
 		return nil, nil
@@ -89,8 +77,8 @@ func (r *Registry) importEntry(t *tx, entry Entry) (*Instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	comparison, d, err := compare(entry.Patch, stored)
-	if err = cmp.Or(err, checkMode(name, api.WriteCreate, comparison == Different && !entry.Replace)); err != nil {
+	same, d, err := compare(entry.Patch, stored)
+	if err = cmp.Or(err, checkMode(name, api.WriteCreate, stored != nil && !same && !entry.Replace)); err != nil {
 		return nil, err
 	}
 	for _, rule := range entry.Rules {
@@ -99,7 +87,7 @@ func (r *Registry) importEntry(t *tx, entry Entry) (*Instance, error) {
 			return nil, err
 		}
 	}
-	if comparison == Same && !entry.Replace {
+	if same && !entry.Replace {
 		return newInstance(stored, ""), nil
 	}
 	return r.save(t, d, stored)

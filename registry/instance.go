@@ -71,11 +71,31 @@ func (in *Instance) Err() error {
 	case errors.Is(in.keyErr, ErrKeyUnavailable):
 		return in.keyErr
 	}
-	next := fmt.Sprintf("enter %s again with `mcp-companion edit %s`", strings.Join(in.missing, ", "), in.Name)
+	next := fmt.Sprintf("enter %s again with `%s`", strings.Join(in.missing, ", "), in.editCommand())
 	if in.keyErr != nil {
 		return fmt.Errorf("%w; %s", in.keyErr, next)
 	}
 	return fmt.Errorf("MCP instance '%s' has secrets missing; %s", in.Name, next)
+}
+
+// editCommand returns the command line that supplies the missing secrets.
+func (in *Instance) editCommand() string {
+	command, launch := "mcp-companion edit "+in.Name, ""
+	for _, name := range in.missing {
+		switch field, key, _ := strings.Cut(name, "."); field {
+		case "env":
+			command += " --env " + key
+		case "headers":
+			command += " --header " + key
+		case "url":
+			command += " --url URL"
+		case "oauth":
+			command += " --oauth-client-secret -"
+		default:
+			launch = " -- COMMAND ARG..."
+		}
+	}
+	return command + launch
 }
 
 // Masked returns the instance as every read shows it, less its toolsCache and state.

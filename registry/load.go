@@ -39,7 +39,7 @@ func (r *Registry) current() (*loaded, error) {
 		}
 		fresh, err := r.reload(time.Now())
 		r.turns.RUnlock()
-		if errors.Is(err, ErrLocked) {
+		if errors.Is(err, errLocked) {
 			return state, nil
 		} else if !errors.Is(err, errNeedsKey) {
 			return fresh, r.explain(err)

@@ -40,7 +40,7 @@ func (r *Registry) Check() Health {
 		health.Err = r.amend(func(*tx) error { return nil })
 	}
 	health.HasCopy = errors.Is(health.Err, ErrDamaged) && r.readCopy(func(*tx) error { return nil }) == nil
-	if errors.Is(health.Err, ErrLocked) {
+	if errors.Is(health.Err, errLocked) {
 		return health
 	}
 	if refs, _ := r.keyRefs(); len(refs) > 0 {

@@ -65,7 +65,7 @@ func (r *Registry) lock(ctx context.Context, name string) (unlock func(), err er
 	lock := flock.New(filepath.Join(folder, name), flock.SetPermissions(0o600))
 	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
 		if errors.Is(err, context.DeadlineExceeded) {
-			err = ErrLocked
+			err = errLocked
 		}
 		return nil, r.explain(err)
 	}

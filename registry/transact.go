@@ -15,7 +15,7 @@ func (r *Registry) deadline() time.Time {
 }
 
 func (r *Registry) finish(err error) error {
-	r.stuck.Store(errors.Is(err, ErrLocked))
+	r.stuck.Store(errors.Is(err, errLocked))
 	return r.explain(err)
 }
 

@@ -77,7 +77,7 @@ func (t *tx) run(work func(*tx) error) error {
 	case found == "":
 		return damaged("it has no format version")
 	case found != format:
-		return fmt.Errorf("%w (%s, where this version reads %s)", ErrNewerFormat, found, format)
+		return fmt.Errorf("%w (%s, where this version reads %s)", errNewerFormat, found, format)
 	}
 	err := work(t)
 	return cmp.Or(t.err, err)

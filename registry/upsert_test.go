@@ -203,17 +203,17 @@ func TestImport(t *testing.T) {
 	changed := func(old, with string) api.Patch { return patch(strings.Replace(exported, old, with, 1)) }
 	for _, c := range []struct {
 		patch   api.Patch
-		want    Comparison
+		same    bool
 		missing string
 	}{
-		{patch(local), Same, `null`},
-		{patch(exported), Same, `null`},
-		{changed(`"x"`, `"y"`), Absent, `["args","env.A","env.B"]`},
-		{changed(`"srv"`, `"other"`), Different, `["args","env.A","env.B"]`},
-		{changed(`"A":`, `"NODE_OPTIONS":"-r x","A":`), Different, `["args","env.A","env.B"]`},
+		{patch(local), true, `null`},
+		{patch(exported), true, `null`},
+		{changed(`"x"`, `"y"`), false, `["args","env.A","env.B"]`},
+		{changed(`"srv"`, `"other"`), false, `["args","env.A","env.B"]`},
+		{changed(`"A":`, `"NODE_OPTIONS":"-r x","A":`), false, `["args","env.A","env.B"]`},
 	} {
 		got, in, err := must(r.Load()).Compare(c.patch)
-		if got != c.want || err != nil {
+		if got != c.same || err != nil {
 			t.Fatalf("%s: got %v, %v", encode(c.patch), got, err)
 		}
 		wantFields(t, in.Masked(), `{"missingSecrets":`+c.missing+`}`)
@@ -235,7 +235,7 @@ func TestImport(t *testing.T) {
 		t.Error("importing the same again changed something")
 	}
 	wantFields(t, after.GrantsOf("y")[0], `{"action":"deny","tool":"drop","hidden":true}`)
-	wantError(t, after.Instance("y").Err(), "args, env.A, env.B", "mcp-companion edit y")
+	wantError(t, after.Instance("y").Err(), "args, env.A, env.B", "`mcp-companion edit y --env A --env B -- COMMAND ARG...`")
 
 	check(r.write(`{"name":"y","env":{"A":"entered","B":"*"}}`))
 	wantFields(t, r.instance("y").Masked(), `{"missingSecrets":["args","env.B"]}`)

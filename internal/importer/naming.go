@@ -86,12 +86,12 @@ func (p *plan) adopt(c *candidate, holder *claim) bool {
 	if patch.Name = name; err != nil || len(missing) > 0 && holder.from == nil {
 		return false
 	}
-	comparison, instance, err := p.Stored.Compare(patch)
+	same, instance, err := p.Stored.Compare(patch)
 	// A mask stands for a stored secret. It must not win that secret for one more project.
 	if text, _ := json.Marshal(patch); err != nil || joins && strings.Contains(string(text), api.Masked) {
 		return false
 	}
-	if holder.from == nil && comparison != registry.Same || holder.from != nil && !launchAlike(instance, holder.instance) {
+	if holder.from == nil && !same || holder.from != nil && !launchAlike(instance, holder.instance) {
 		return false
 	}
 	if p.claims[name] == nil {

@@ -28,7 +28,7 @@ func (p *plan) takeOverPermissions() []api.Problem {
 			permissions, unread := client.Permissions(root, p.Env, slices.Sorted(maps.Keys(byKey)))
 			for _, permission := range permissions {
 				for _, c := range byKey[permission.Key] {
-					c.obey(permission)
+					p.obey(c, permission)
 				}
 			}
 			for _, err := range unread {
@@ -47,7 +47,7 @@ func (p *plan) takeOverPermissions() []api.Problem {
 	return problems
 }
 
-func (c *candidate) obey(permission idefile.Permission) {
+func (p *plan) obey(c *candidate, permission idefile.Permission) {
 	if permission.Action != api.Deny {
 		return
 	}
@@ -61,9 +61,9 @@ func (c *candidate) obey(permission idefile.Permission) {
 	}
 	switch {
 	case !permission.Off:
-		c.deny(permission.Tool, nil, project)
+		p.deny(c, permission.Tool, nil, project)
 	case project != c.project:
-		c.deny("*", nil, project)
+		p.deny(c, "*", nil, project)
 	case c.claim.from == c:
 		c.claim.Patch.Enabled, c.Instance.Enabled = new(false), false
 		c.note("it is switched off in %s, and is imported as off", permission.At.File)

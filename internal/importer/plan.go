@@ -139,16 +139,19 @@ func (p *plan) judge(c *candidate) {
 		c.note("not taken over: %s", strings.Join(entry.Unread, ", "))
 	}
 	if c.Instance.MissingSecrets = c.claim.instance.Masked().MissingSecrets; len(c.Instance.MissingSecrets) > 0 {
-		c.note("missing secrets: %s; enter them with `mcp-companion edit %s`", strings.Join(c.Instance.MissingSecrets, ", "), c.Instance.Name)
+		c.note("%v", c.claim.instance.Err())
 	}
 	for _, rule := range entry.Rules {
-		c.deny(rule.Tool, rule.Except, c.project)
+		p.deny(c, rule.Tool, rule.Except, c.project)
 	}
 }
 
 // deny adds a hidden deny rule. It holds everywhere for an instance that the entry brings, which may later be widened.
-func (c *candidate) deny(tool string, except []string, project string) {
-	if project == c.project && c.claim.from == c {
+func (p *plan) deny(c *candidate, tool string, except []string, project string) {
+	storedEverywhere := slices.ContainsFunc(p.Stored.GrantsOf(c.claim.instance.Name), func(g registry.Grant) bool {
+		return g.Action == api.Deny && g.Hidden && g.Project == "" && g.Tool == tool && sameNames(g.Except, except)
+	})
+	if storedEverywhere || project == c.project && c.claim.from == c {
 		project = ""
 	}
 	c.claim.Rules = append(c.claim.Rules, registry.Grant{Grant: api.Grant{Tool: tool, Except: except, Project: project, Hidden: true}})
@@ -163,6 +166,11 @@ func (c *candidate) deny(tool string, except []string, project string) {
 		what += " in " + project
 	}
 	c.note("denied and hidden: %s", what)
+}
+
+func sameNames(a, b []string) bool {
+	set := func(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+	return slices.Equal(set(a), set(b))
 }
 
 // resolve returns the entry with its files read and its inputs answered, and the inputs that are left.
