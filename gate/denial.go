@@ -56,7 +56,7 @@ func wayPastDenial(call *Call, verdict api.Verdict) string {
 		return "It applies when: " + sentence(clip(verdict.Rule.When, 300)) + " " + keepWithin
 	case verdict.Rule != nil:
 		return "Do not try it again; only the user can change that rule."
-	case verdict.Mode == ModeReadOnly && call.Changed && call.marksReadOnly():
+	case verdict.Mode == modeReadOnly && call.Changed && call.marksReadOnly():
 		return "Ask the user to review the change with: " + command(call.Root, "accept", call.Instance)
 	}
 	return `Do not try it again; the user can change "mode" or add an allow rule in mcp-companion's config.json.`
@@ -66,7 +66,7 @@ func wayPastQuestion(call *Call, verdict api.Verdict) string {
 	switch {
 	case !grantable(call, verdict):
 		return "No grant can answer that: ask the user to approve the call in an editor that has this project open, or to change the policy."
-	case call.Changed && (call.Grant != nil || verdict.Mode == ModeAskWrites && call.marksReadOnly()):
+	case call.Changed && (call.Grant != nil || verdict.Mode == modeAskWrites && call.marksReadOnly()):
 		return "Ask the user to review the change, then call again. The user's command is: " + command(call.Root, "accept", call.Instance)
 	}
 	return "Ask the user to allow it, then call again. The user's command is: " + command(call.Root, "allow", call.Instance, call.Tool)

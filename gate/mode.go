@@ -9,14 +9,14 @@ import (
 
 // The modes, which decide where no rule of the user's matches.
 const (
-	ModeAuto      = "auto"
-	ModeAskWrites = "ask-writes"
-	ModeAsk       = "ask"
-	ModeReadOnly  = "read-only"
-	ModeDeny      = "deny"
+	modeAuto      = "auto"
+	modeAskWrites = "ask-writes"
+	modeAsk       = "ask"
+	modeReadOnly  = "read-only"
+	modeDeny      = "deny"
 )
 
-func (p *Policy) mode() string { return cmp.Or(p.Mode, ModeAskWrites) }
+func (p *Policy) mode() string { return cmp.Or(p.Mode, modeAskWrites) }
 
 // fault returns why the policy cannot be applied, or "".
 func (p *Policy) fault() string {
@@ -24,7 +24,7 @@ func (p *Policy) fault() string {
 		return p.Broken.Error()
 	}
 	switch p.mode() {
-	case ModeAuto, ModeAskWrites, ModeAsk, ModeReadOnly, ModeDeny:
+	case modeAuto, modeAskWrites, modeAsk, modeReadOnly, modeDeny:
 		return ""
 	}
 	return fmt.Sprintf("the mode %q is none of auto, ask-writes, ask, read-only and deny", p.Mode)
@@ -41,21 +41,21 @@ func (p *Policy) byMode(call *Call) api.Verdict {
 
 func modeSays(mode string, call *Call) (api.Action, string) {
 	switch mode {
-	case ModeAuto:
+	case modeAuto:
 		return api.Allow, "The mode auto allows every tool."
-	case ModeAsk:
+	case modeAsk:
 		return api.Ask, "The mode ask asks about every tool."
-	case ModeDeny:
+	case modeDeny:
 		return api.Deny, "The mode deny denies every tool that no rule allows."
 	}
 	switch {
-	case call.Changed && mode == ModeReadOnly:
+	case call.Changed && mode == modeReadOnly:
 		return api.Deny, "The tool's definition has changed, so the mode read-only denies it."
 	case call.Changed:
 		return api.Ask, "The tool's definition has changed, so the mode ask-writes asks about it."
 	case call.marksReadOnly():
 		return api.Allow, "The tool is marked read-only, which the mode allows."
-	case mode == ModeReadOnly:
+	case mode == modeReadOnly:
 		return api.Deny, "The mode read-only denies tools that are not marked read-only."
 	}
 	return api.Ask, "The mode ask-writes asks about tools that are not marked read-only."

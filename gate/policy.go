@@ -10,7 +10,7 @@ import (
 // Policy is all that the user and a project have laid down. It is safe for concurrent use, and cheap to put together
 // for each call. The zero Policy is the default mode with no rules.
 type Policy struct {
-	// Mode is one of the Mode constants; "" is ModeAskWrites.
+	// Mode is auto, ask-writes, ask, read-only or deny; "" is ask-writes.
 	Mode string
 	// User holds the user's rules, and Project those of the enclosing bindings, which only tighten. Nil is no rules.
 	User, Project []*Rules

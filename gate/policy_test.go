@@ -263,3 +263,15 @@ func TestUnknownInstances(t *testing.T) {
 		t.Errorf("warned of the rules %v, want 5 and 6", lines)
 	}
 }
+
+func TestJoinedToolNames(t *testing.T) {
+	rules := compile(t,
+		api.Rule{Action: api.Deny, Tool: "db__drop*"},
+		api.Rule{Action: api.Deny, Tool: "admin__drop"},
+		api.Rule{Action: api.Deny, Instance: "hub", Tool: "db__drop"},
+	)
+	problems := rules[0].Unknown([]string{"db", "hub"})
+	if len(problems) != 1 || !strings.Contains(problems[0].Message, `"instance": "db", "tool": "drop*"`) {
+		t.Errorf("got %v", problems)
+	}
+}

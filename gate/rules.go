@@ -79,14 +79,16 @@ func (s *Rules) appendMatching(matched []*rule, call *Call) []*rule {
 	return slices.Compact(matched)
 }
 
-// Unknown warns of each rule whose instance matches none of the names, which should take in aliases and engines.
+// Unknown warns of each rule whose instance matches none of the names, which should take in aliases and engines, and of
+// each whose tool is written as agents see it, after one of those names.
 func (s *Rules) Unknown(names []string) []api.Problem {
 	if s == nil {
 		return nil
 	}
-	used := make(map[*rule]bool, len(s.all))
+	used, known := make(map[*rule]bool, len(s.all)), make(map[string]bool, len(names))
 	for _, name := range names {
 		name = strings.ToLower(name)
+		known[name] = true
 		for byTool := range s.index.along(name) {
 			for _, bucket := range byTool.values {
 				for _, r := range *bucket {
@@ -101,6 +103,11 @@ func (s *Rules) Unknown(names []string) []api.Problem {
 			problems = append(problems, api.Problem{Span: r.source.At, Severity: api.SeverityWarning, Message: fmt.Sprintf(
 				"the rule's instance %q matches no instance, alias or engine, so it does nothing; `mcp-companion list` shows the names",
 				r.source.Instance)})
+		}
+		if instance, tool, joined := strings.Cut(r.source.Tool, "__"); joined && known[instance] && r.instance.Match(instance) {
+			problems = append(problems, api.Problem{Span: r.source.At, Severity: api.SeverityWarning, Message: fmt.Sprintf(
+				`the rule's tool %q looks like the name that agents see, which no rule matches; write "instance": %q, "tool": %q`,
+				r.source.Tool, instance, tool)})
 		}
 	}
 	return problems
