@@ -1,11 +1,13 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"mcp-companion/internal/doctor"
 	"mcp-companion/server/api"
 )
 
@@ -39,8 +41,7 @@ Values may hold ${env:NAME}, ${env:NAME:-default}, ${workspaceFolder}, ${workspa
 			if replace {
 				params.Mode, done = api.WriteReplace, "Saved"
 			}
-			_, err = report(cmd.Context(), a, api.MethodInstancesUpsert, params, a.showDone(done))
-			return err
+			return a.save(cmd.Context(), params, done)
 		},
 	}
 	fields.declare(cmd, a)
@@ -76,14 +77,28 @@ func editCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			_, err = report(cmd.Context(), a, api.MethodInstancesUpsert, api.UpsertParams{Patch: patch, Mode: api.WriteUpdate}, a.showDone("Saved"))
-			return err
+			return a.save(cmd.Context(), api.UpsertParams{Patch: patch, Mode: api.WriteUpdate}, "Saved")
 		},
 	}
 	fields.declare(cmd, a)
 	cmd.Flags().StringArrayVar(&fields.unsetEnv, "unset-env", nil, "remove the variable `KEY`")
 	cmd.Flags().StringArrayVar(&fields.unsetHeaders, "unset-header", nil, "remove the header `NAME`")
 	return cmd
+}
+
+func (a *app) save(ctx context.Context, params api.UpsertParams, done string) error {
+	saved, err := report(ctx, a, api.MethodInstancesUpsert, params, a.showDone(done))
+	if err != nil {
+		return err
+	}
+	for _, finding := range doctor.Surprises(saved) {
+		a.warnf("warning: %s; %s", finding.Message, finding.Fix)
+	}
+	// That is the legacy form, which reads back as headers.
+	if len(params.Env) > 0 && len(saved.Env) == 0 && len(saved.Headers) > 0 && params.Mode != api.WriteUpdate {
+		a.warnf("warning: %s is remote, so each --env is sent as an HTTP header of that name; use --header to say so", saved.Name)
+	}
+	return nil
 }
 
 func changesAField(cmd *cobra.Command) bool {

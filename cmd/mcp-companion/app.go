@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,6 +44,8 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // run carries out a command line and returns the exit code.
 func (a *app) run(ctx context.Context, args []string) int {
+	results := &checkedWriter{Writer: a.stdout}
+	a.stdout = results
 	root := a.rootCommand()
 	// Whatever fails before a command starts was refused by the parser.
 	started := false
@@ -59,6 +62,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	a.disconnect()
+	err = cmp.Or(err, results.err)
 
 	_, misused := errors.AsType[usageError](err)
 	switch {

@@ -1,17 +1,21 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"mcp-companion/internal/glob"
 	"mcp-companion/server/api"
 )
 
 func allowCommand(a *app) *cobra.Command {
-	return a.storing(api.MethodGateAllow, "Allowed", &cobra.Command{
+	return a.storing(api.MethodGateAllow, "Allowed", a.warnIfOverruled, &cobra.Command{
 		Use:   "allow INSTANCE TOOL",
 		Short: "Store a grant, so that the mode stops asking about a tool",
 		Long: `Store a grant for one tool with the definition that it has now, or with '*' for a whole instance. It holds in this
@@ -22,7 +26,7 @@ project and workspace, answers only the mode's questions, and never overrides a 
 }
 
 func denyCommand(a *app) *cobra.Command {
-	return a.storing(api.MethodGateDeny, "Denied", &cobra.Command{
+	return a.storing(api.MethodGateDeny, "Denied", a.warnIfNoSuchTool, &cobra.Command{
 		Use:     "deny INSTANCE TOOL",
 		Short:   "Store a rule that denies a tool",
 		Long:    "Store a deny rule for one tool, or with '*' for a whole instance. It beats every grant and allow rule.",
@@ -30,29 +34,51 @@ func denyCommand(a *app) *cobra.Command {
 	})
 }
 
-// storing completes a command that stores a decision.
-func (a *app) storing(method, done string, cmd *cobra.Command) *cobra.Command {
+// storing completes a command that stores a decision. check warns of one that will not do what the user expects.
+func (a *app) storing(method, done string, check func(context.Context, api.GrantParams, api.Grant), cmd *cobra.Command) *cobra.Command {
 	everywhere := cmd.Flags().Bool("everywhere", false, "in every project and workspace")
 	cmd.Args = operands
 	cmd.ValidArgsFunction = a.completeArgs(servedNames, toolsOfInstance)
-	cmd.RunE = reporting(a, method, func(args []string) api.GrantParams {
-		return api.GrantParams{Instance: args[0], Tool: args[1], Everywhere: *everywhere}
-	}, func(grant api.Grant) {
-		tool := grant.Tool
-		if tool == "*" {
-			tool = "every tool"
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		params := api.GrantParams{Instance: args[0], Tool: args[1], Everywhere: *everywhere}
+		grant, err := report(cmd.Context(), a, method, params, func(grant api.Grant) {
+			a.printf("%s %s of %s %s%s.\nTo undo: mcp-companion grants revoke %s", done, cmp.Or(when(grant.Tool == "*", "every tool"), grant.Tool),
+				grant.Instance, when(grant.Project != "", "in "), grantScope(grant), grant.ID)
+		})
+		if err == nil && grant.Tool != "*" {
+			check(cmd.Context(), params, grant)
 		}
-		a.printf("%s %s of %s %s%s.\nTo undo: mcp-companion grants revoke %s",
-			done, tool, grant.Instance, when(grant.Project != "", "in "), grantScope(grant), grant.ID)
-	})
+		return err
+	}
 	return cmd
+}
+
+func (a *app) warnIfOverruled(ctx context.Context, params api.GrantParams, _ api.Grant) {
+	call := api.CallParams{Instance: params.Instance, Tool: params.Tool}
+	verdict, err := fetch[api.Verdict](ctx, a, api.MethodGateExplain, api.ExplainParams{CallParams: call})
+	// With no arguments to judge, a condition says nothing of real calls.
+	if err == nil && verdict.Action != api.Allow && (verdict.Rule == nil || verdict.Rule.When == "") {
+		a.warnf("warning: the verdict here is still %s, since a grant only answers the mode's questions. %s", verdict.Action, verdict.Reason)
+	}
+}
+
+// warnIfNoSuchTool goes by the last discovery, since denying a server's tool should not start that server.
+func (a *app) warnIfNoSuchTool(ctx context.Context, _ api.GrantParams, rule api.Grant) {
+	instance, err := fetch[*api.Instance](ctx, a, api.MethodInstancesGet, api.NameParams{Name: rule.Instance})
+	if err != nil || instance == nil || len(instance.ToolsCache) == 0 {
+		return
+	}
+	if pattern, _ := glob.Compile(rule.Tool); !slices.ContainsFunc(cachedTools(*instance), pattern.Match) {
+		a.warnf("warning: %q matches none of the tools that %s listed last; `mcp-companion tools` shows their names", rule.Tool, rule.Instance)
+	}
 }
 
 func grantScope(grant api.Grant) string {
 	if grant.Project == "" {
 		return "everywhere"
 	}
-	return grant.Project + when(grant.Workspace != "", ", workspace "+grant.Workspace)
+	// A deny rule holds in every workspace of its project.
+	return grant.Project + when(grant.Workspace != "" && grant.Action == api.Allow, ", workspace "+grant.Workspace)
 }
 
 func grantsCommand(a *app) *cobra.Command {

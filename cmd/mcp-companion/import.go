@@ -67,12 +67,15 @@ func (r *importRun) start(ctx context.Context, files []string) error {
 		}
 	}
 	result, err := report(ctx, r.app, api.MethodFilesImport, r.params, r.show)
-	failed := !r.params.DryRun && slices.ContainsFunc(result.Entries, func(e api.FileEntry) bool { return e.Refused }) ||
-		slices.ContainsFunc(result.Problems, func(p api.Problem) bool { return p.Severity == api.SeverityError })
-	if err == nil && failed {
+	failed := !r.params.DryRun && slices.ContainsFunc(result.Entries, func(e api.FileEntry) bool { return e.Refused })
+	if err == nil && (failed || hasError(result.Problems)) {
 		return errReported
 	}
 	return err
+}
+
+func hasError(problems []api.Problem) bool {
+	return slices.ContainsFunc(problems, func(p api.Problem) bool { return p.Severity == api.SeverityError })
 }
 
 // absolute takes a relative path from the folder of -C, as git does.

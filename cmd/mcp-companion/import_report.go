@@ -55,7 +55,11 @@ func (r *importRun) show(result api.ImportReport) {
 			parts = append(parts, strconv.Itoa(counts[kind])+" "+when(kind == api.ImportConflict, "in ")+kind)
 		}
 	}
-	if len(parts) == 0 {
+	switch {
+	case len(parts) == 0 && hasError(result.Problems):
+		r.printf("Nothing was imported.")
+		return
+	case len(parts) == 0:
 		r.printf("No MCP server was found. `mcp-companion add` saves one.")
 		return
 	}

@@ -138,10 +138,14 @@ func commandLine(instance api.Instance) string {
 }
 
 func toolNames(instance api.Instance) string {
+	return oneLine(strings.Join(cachedTools(instance), ", "))
+}
+
+func cachedTools(instance api.Instance) []string {
 	names := make([]string, len(instance.ToolsCache))
 	for i, definition := range instance.ToolsCache {
 		tool, _ := rawjson.ParseObject(definition)
-		names[i] = oneLine(tool.Text("name"))
+		names[i] = tool.Text("name")
 	}
-	return strings.Join(names, ", ")
+	return names
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -10,6 +11,18 @@ import (
 
 	"mcp-companion/internal/printable"
 )
+
+// checkedWriter remembers a failed write, so that a result that was cut short, as on a full disk, fails its command.
+type checkedWriter struct {
+	io.Writer
+	err error
+}
+
+func (w *checkedWriter) Write(data []byte) (int, error) {
+	n, err := w.Writer.Write(data)
+	w.err = cmp.Or(w.err, err)
+	return n, err
+}
 
 // printf writes a line of the result. Much of what is printed was written by a server or a repository, so nothing
 // reaches the terminal unstripped.

@@ -53,7 +53,29 @@ Started by an editor with no command, it speaks the editor protocol (LSP) on std
 	addGroup(root, "Upkeep", doctorCommand(a), logsCommand(a), versionCommand(a))
 	root.SetHelpCommandGroupID("Upkeep")
 	root.SetCompletionCommandGroupID("Upkeep")
+	checkBuiltIns(root)
 	return root
+}
+
+// checkBuiltIns makes wrong usage of cobra's own commands an error. Left alone they print help and succeed, so
+// `source <(mcp-companion completion bsh)` would run that help.
+func checkBuiltIns(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				if topic, _, _ := root.Find(args); topic != root {
+					return nil
+				}
+				return knownCommand(root, args)
+			}
+		case "completion":
+			cmd.Args = cobra.ArbitraryArgs
+			cmd.RunE = func(*cobra.Command, []string) error { return usagef("name the shell: bash, zsh, fish or powershell") }
+		}
+	}
 }
 
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {

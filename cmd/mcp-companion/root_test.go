@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"os"
 	"regexp"
 	"strings"
@@ -28,12 +29,23 @@ func TestEveryCommandAndFlagIsDocumented(t *testing.T) {
 			}
 		}
 		for _, sub := range cmd.Commands() {
-			if !sub.Hidden {
+			// One row covers all shells.
+			if !sub.Hidden && name != "completion" {
 				check(sub)
 			}
 		}
 	}
 	check(root)
+}
+
+func TestAResultThatCannotBeWrittenFails(t *testing.T) {
+	reader, closed := io.Pipe()
+	_ = reader.Close()
+	var stderr strings.Builder
+	a := &app{stdout: closed, stderr: &stderr}
+	if code := a.run(t.Context(), []string{"version"}); code != exitFailure || !strings.Contains(stderr.String(), "closed pipe") {
+		t.Errorf("exit code %d: %s", code, &stderr)
+	}
 }
 
 func TestParseSince(t *testing.T) {
