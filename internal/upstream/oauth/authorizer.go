@@ -8,6 +8,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
@@ -36,6 +37,8 @@ type Server struct {
 type Authorizer struct {
 	server   Server
 	resource string
+	// byHeader says that the instance has an Authorization header, which a stored login must not replace.
+	byHeader bool
 	store    *registry.Registry
 	masker   *secret.Masker
 	refresh  singleflight.Group
@@ -54,11 +57,17 @@ func New(store *registry.Registry, masker *secret.Masker, server Server) *Author
 	if u, err := url.Parse(server.URL.Reveal()); err == nil {
 		a.resource = (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
 	}
+	for name := range server.Headers {
+		a.byHeader = a.byHeader || strings.EqualFold(name, "Authorization")
+	}
 	return a
 }
 
 // current returns the stored login, or nil, and whether its access token can be used as it is.
 func (a *Authorizer) current() (l *login, fresh bool, err error) {
+	if a.byHeader {
+		return nil, false, nil
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	version, err := a.store.TokensVersion()
@@ -106,7 +115,8 @@ func (a *Authorizer) Token(ctx context.Context) (secret.Value, error) {
 // another token, and when the refresh failed for a passing cause, which Token then names.
 func (a *Authorizer) Rejected(ctx context.Context, token secret.Value) (retry bool) {
 	a.mu.Lock()
-	if a.login != nil && a.login.AccessToken == token.Reveal() {
+	// A token that nothing can replace is kept in use, since the 401 may have been a passing fault.
+	if a.login != nil && a.login.AccessToken == token.Reveal() && a.login.RefreshToken != "" {
 		a.rejected = token
 	}
 	a.mu.Unlock()

@@ -19,10 +19,8 @@ type challenge struct {
 }
 
 func (a *Authorizer) challenge(ctx context.Context) (*challenge, error) {
-	for name := range a.server.Headers {
-		if strings.EqualFold(name, "Authorization") {
-			return nil, errors.New("it has an Authorization header of its own, which a login would not replace")
-		}
+	if a.byHeader {
+		return nil, errors.New("it has an Authorization header of its own, which a login would not replace")
 	}
 	// Streamable HTTP is asked by POST, and the older SSE by GET.
 	status, header, err := a.ask(ctx, http.MethodPost, strings.NewReader(`{"jsonrpc":"2.0","id":0,"method":"ping"}`))
@@ -48,8 +46,9 @@ func (a *Authorizer) ask(ctx context.Context, method string, body io.Reader) (st
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", "application/json, text/event-stream")
 	for name, value := range a.server.Headers {
-		request.Header.Set(name, value.Reveal())
+		request.Header.Set(name, strings.TrimSpace(value.Reveal()))
 	}
+	request.Host = request.Header.Get("Host")
 	client := a.client()
 	client.CheckRedirect = withinOrigin
 	response, err := client.Do(request)

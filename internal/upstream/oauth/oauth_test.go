@@ -187,6 +187,7 @@ func TestTokenThatCannotBeRefreshed(t *testing.T) {
 	if a.Rejected(t.Context(), f.wantToken(a, "user read")) {
 		t.Error("a retry with nothing to refresh")
 	}
+	f.wantToken(a, "user read") // The 401 may have been a passing fault of the server's.
 	f.age(time.Hour)
 	f.wantToken(f.process(), "")
 	f.wantRefreshes(0)
@@ -243,6 +244,19 @@ func TestServerThatTakesNoLogin(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
+}
+
+func TestAuthorizationHeaderGoesBeforeAnEarlierLogin(t *testing.T) {
+	f := setUp(t, authserver.Behaviour{})
+	f.login("user")
+	f.server.Headers = map[string]secret.Value{"authorization": secret.New("Bearer of-another-account")}
+	f.wantToken(f.process(), "")
+}
+
+func TestLoginSendsHeadersAsARequestDoes(t *testing.T) {
+	f := setUp(t, authserver.Behaviour{})
+	f.server.Headers = map[string]secret.Value{"X-Tenant": secret.New("pasted\n")}
+	f.login("user")
 }
 
 func TestLoginOfFormat1IsStillRead(t *testing.T) {
