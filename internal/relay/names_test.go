@@ -81,3 +81,22 @@ func TestResourceOwners(t *testing.T) {
 		`{"type":"resource_link","uri":"y://linked"},{"type":"resource","resource":{"uri":"y://embedded"}}]}}`)
 	owners(map[string]string{"x://one": `"a"`, "x://both": `"b"`, "y://linked": `"c"`, "y://embedded": `"c"`})
 }
+
+func TestSubscriptionCoversPartsButNotLookalikes(t *testing.T) {
+	for _, c := range []struct {
+		subscribed, updated string
+		want                bool
+	}{
+		{"note://1", "note://1", true},
+		{"note://1", "note://1/title", true},
+		{"note://1", "note://1#top", true},
+		{"file:///src/", "file:///src/a.go", true},
+		{"note://1", "note://10", false},
+		{"file:///a.txt", "file:///a.txt.bak", false},
+		{"", "note://1", false},
+	} {
+		if (route{"db", c.subscribed}).covers("db", c.updated) != c.want {
+			t.Errorf("%+v", c)
+		}
+	}
+}

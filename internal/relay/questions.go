@@ -29,7 +29,9 @@ func answerable(client *mcpwire.Client, method string, params json.RawMessage) e
 	var can bool
 	switch method {
 	case "sampling/createMessage":
-		can = !absent(declared.Get("sampling"))
+		question, _ := rawjson.ParseObject(params)
+		usesTools := !absent(question.Get("tools")) || !absent(question.Get("toolChoice"))
+		can = !absent(declared.Get("sampling")) && (!usesTools || !absent(declared.Object("sampling").Get("tools")))
 	case "roots/list":
 		can = !absent(declared.Get("roots"))
 	case methodElicit:
@@ -71,6 +73,7 @@ func (c directCaller) Client() *mcpwire.Client { return c.client }
 
 func (c directCaller) Notify(method string, params json.RawMessage) { c.notify(method, params) }
 
+// Ask does not end with the request: another request of the agent may be the one that waits for the answer.
 func (c directCaller) Ask(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
 	if c.modern {
 		return nil, mcpwire.Errorf(mcpwire.CodeMethodNotFound, "an agent of MCP %s cannot be asked during %s", mcpwire.Modern, c.method)
@@ -92,11 +95,11 @@ func (c directCaller) Ask(ctx context.Context, method string, params json.RawMes
 			return nil, mcpwire.ParseError(response.Error)
 		}
 		return response.Result, nil
-	case <-c.ctx.Done():
+	case <-s.ctx.Done():
 	case <-ctx.Done():
 	}
 	s.out.post(mcpwire.Message{Method: "notifications/cancelled", Params: rawjson.Object{{Name: "requestId", Value: id}}.Bytes()}, c.id, once)
-	return nil, cmp.Or(ctx.Err(), c.ctx.Err())
+	return nil, cmp.Or(ctx.Err(), s.ctx.Err())
 }
 
 func (c directCaller) Input(ctx context.Context, raw json.RawMessage) (json.RawMessage, error) {

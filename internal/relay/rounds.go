@@ -17,8 +17,10 @@ type roundCall struct {
 	stream    *stream
 	purpose   purpose
 	workspace string
-	ctx       context.Context
-	abandon   context.CancelFunc
+	// ctx lasts until the agent has the outcome or is not expected back. Until then it may still bring an answer that
+	// another of its calls waits for.
+	ctx     context.Context
+	abandon context.CancelFunc
 
 	mu     sync.Mutex
 	client *mcpwire.Client
@@ -61,7 +63,6 @@ func (s *stream) takeRound(r *request, to route) {
 
 	call := &roundCall{stream: s, purpose: wanted, workspace: workspace}
 	call.ctx, call.abandon = context.WithCancel(s.ctx)
-	defer call.abandon()
 	call.attach(r)
 	result, err := s.contain(r.method, func() (json.RawMessage, error) { return s.forward(call.ctx, r, to.server, call) })
 
@@ -121,6 +122,8 @@ func (c *roundCall) advance() (respond func()) {
 	} else if response == nil {
 		c.shown = c.waiting[0]
 		response = &outcome{result: c.shown.result.With("requestState", rawjson.Quote(c.stream.parked.park(c))).Bytes()}
+	} else {
+		c.abandon()
 	}
 	return func() { r.finish(response.result, response.err) }
 }
@@ -201,6 +204,10 @@ func (c *roundCall) put(ctx context.Context, key string, result rawjson.Object) 
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	// The round that brought the answer may also have ended the call.
+	if len(q.answer) > 0 && ctx.Err() == nil {
+		return <-q.answer, nil
+	}
 	c.forget(q)
 	return nil, err
 }

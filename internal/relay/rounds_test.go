@@ -26,7 +26,7 @@ func (w *wire) round(members ...string) string {
 	return w.ask("tools/call", "{"+strings.Join(append(members, modernMeta), ",")+"}")
 }
 
-func stateOf(t *testing.T, response string) string {
+func stateOf(t testing.TB, response string) string {
 	t.Helper()
 	expect(t, response, `"resultType":"input_required"`)
 	return `"requestState":` + string(resultOf(response).Get("requestState"))
@@ -173,4 +173,55 @@ func TestRetiredErrorCodeReachesOnlyAnOlderAgent(t *testing.T) {
 	}))
 	expect(t, w.ask("tools/call", `{"name":"db__a"}`), `{"code":-32042,"message":"m","data":[1]}`)
 	expect(t, w.round(`"name":"db__a"`), `{"code":-32603,"message":"m","data":[1]}`)
+}
+
+func TestSamplingWithToolsNeedsItsOwnCapability(t *testing.T) {
+	for _, c := range []struct {
+		declared, params string
+		can              bool
+	}{
+		{`{}`, `{"messages":[]}`, true},
+		{`{}`, `{"tools":[]}`, false},
+		{`{}`, `{"toolChoice":{"mode":"none"}}`, false},
+		{`{"tools":{}}`, `{"tools":[]}`, true},
+	} {
+		client := &mcpwire.Client{Capabilities: []byte(`{"sampling":` + c.declared + `}`)}
+		if err := answerable(client, "sampling/createMessage", []byte(c.params)); (err == nil) != c.can {
+			t.Errorf("%+v: %v", c, err)
+		}
+	}
+}
+
+// An older server's question is put under the latest call, though an earlier one may have caused it.
+func TestQuestionOutlivesTheCallUnderWhichItWasPut(t *testing.T) {
+	for name, converse := range map[string]func(w *wire, endCall func()){
+		"older": func(w *wire, endCall func()) {
+			question, _ := mcpwire.Parse([]byte(w.ask("tools/call", `{"name":"db__a"}`)))
+			endCall()
+			expect(w.t, w.read(), `"id":0,"result"`)
+			synctest.Wait()
+			w.send(`{"id":%s,"result":{"action":"accept"}}`, question.ID)
+		},
+		"modern": func(w *wire, endCall func()) {
+			state := stateOf(w.t, w.round(`"name":"db__a"`))
+			endCall()
+			synctest.Wait()
+			expect(w.t, w.round(`"name":"db__a"`, state, accepted), `"resultType":"complete"`)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				answered, ended := make(chan string, 1), make(chan struct{})
+				converse(connectOlder(t, serving(func(_ context.Context, request host.Request) (json.RawMessage, error) {
+					go func() {
+						answer, err := request.Caller.Ask(t.Context(), methodElicit, emptyObject)
+						answered <- fmt.Sprintf("%s %v", answer, err)
+					}()
+					<-ended
+					return emptyObject, nil
+				})), func() { close(ended) })
+				expect(t, <-answered, `{"action":"accept"} <nil>`)
+			})
+		})
+	}
 }

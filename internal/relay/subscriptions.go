@@ -150,7 +150,12 @@ func (s *stream) tell(l *listener, method string, params rawjson.Object) {
 	s.out.post(mcpwire.Message{Method: method, Params: l.tag(params)}, l.id, once)
 }
 
-// covers reports whether an update is of a subscribed resource or of a part of it.
+// covers reports whether an update is of a subscribed resource or of a part of it. note://10 is no part of note://1.
 func (r route) covers(server, uri string) bool {
-	return r.server == server && strings.HasPrefix(uri, r.name)
+	rest, ok := strings.CutPrefix(uri, r.name)
+	if !ok || r.server != server {
+		return false
+	}
+	const delimiters = ":/?#&;"
+	return rest == "" || strings.IndexAny(rest, delimiters) == 0 || strings.TrimRight(r.name, delimiters) != r.name
 }

@@ -73,15 +73,29 @@ func (s *Session) passOn(m mcpwire.Message, origin *call) error {
 	})
 	s.work.Go(func() {
 		defer withdraw()
-		result, err := causes[0].caller.Ask(ctx, m.Method, m.Params)
-		if err != nil && ctx.Err() != nil {
-			err = errCallEnded
-		}
+		result, err := askUnderAny(ctx, causes, m)
 		if s.closeQuestion(m.ID) {
 			s.reply(m.ID, result, err)
 		}
 	})
 	return nil
+}
+
+// askUnderAny puts a question under the first call that lasts long enough to carry it.
+func askUnderAny(ctx context.Context, causes []*call, m mcpwire.Message) (json.RawMessage, error) {
+	for _, c := range causes {
+		if c.finished() {
+			continue
+		}
+		result, err := c.caller.Ask(ctx, m.Method, m.Params)
+		if err != nil && ctx.Err() != nil {
+			break
+		}
+		if !errors.Is(err, context.Canceled) {
+			return result, err
+		}
+	}
+	return nil, errCallEnded
 }
 
 // closeQuestion reports false if the server has taken the question back.

@@ -73,6 +73,28 @@ func TestAQuestionEndsWithItsCallOrWhenTakenBack(t *testing.T) {
 	wantEqual(t, string(p.expect("").Error), string(errCallEnded.Raw))
 }
 
+func TestAQuestionMovesToAnEarlierCallIfTheLatestCannotCarryIt(t *testing.T) {
+	h, p := newStage(t).open(mcpwire.Legacy, Options{})
+	earlier, latest := h.agent("ann"), h.agent("ann")
+	latest.client = earlier.client
+	latest.ask = func(context.Context) (json.RawMessage, error) { return nil, context.Canceled }
+	for _, a := range []*agent{earlier, latest} {
+		a.start("t", `{}`)
+		p.expect("tools/call")
+	}
+	p.ask("1", "elicitation/create")
+	wantIn(t, string(p.expect("").Result), "ann")
+}
+
+func TestTheEndOfAURLElicitationIsNotKeptForWhoeverCallsThen(t *testing.T) {
+	h, p := newStage(t).open(mcpwire.Legacy, Options{})
+	h.agent("bystander").start("t", `{}`)
+	p.expect("tools/call")
+	p.notify("notifications/elicitation/complete", `{"elicitationId":"earlier"}`)
+	p.sync()
+	wantEqual(t, len(h.news), 1)
+}
+
 func TestAnAgentsErrorReachesTheServerWhole(t *testing.T) {
 	h, p := newStage(t).open(mcpwire.Legacy, Options{})
 	const failure = `{"code":-1,"message":"declined","data":[1.50]}`

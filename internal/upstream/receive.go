@@ -108,7 +108,9 @@ func (s *Session) notified(m mcpwire.Message, origin *call) {
 			}
 		}
 	default:
-		if causes := s.causes(origin, anyCall); len(causes) > 0 {
+		// As a rule a URL elicitation outlasts its call, so a call that is now in flight may be another agent's.
+		mayBelong := func(*call) bool { return m.Method != "notifications/elicitation/complete" }
+		if causes := s.causes(origin, mayBelong); len(causes) > 0 {
 			causes[0].caller.Notify(m.Method, m.Params)
 		} else {
 			s.options.OnNotification(m.Method, m.Params)
