@@ -128,6 +128,7 @@ func (s *session) projectOfFile(path string) *host.Editor {
 
 // check returns the findings of one file as the user sees it.
 func (s *session) check(project *host.Editor, path string) []finding {
+	defer s.host.Contain()
 	isBinding, isConfig := filepath.Base(path) == workspace.BindingFile, path == config.Path(s.host.Home())
 	if !isBinding && !isConfig {
 		if file := s.clientFile(project, path); file != nil {

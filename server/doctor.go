@@ -14,12 +14,13 @@ func (s *session) doctor(ctx context.Context, params api.DoctorParams) (api.Chec
 	if err != nil {
 		return api.Checkup{}, err
 	}
-	send := func(value map[string]string) {
-		if encoded, _ := (codec{}).Marshal(value); params.WorkDoneToken != "" {
-			s.notify(protocol.MethodProgress, &protocol.ProgressParams{Token: protocol.String(params.WorkDoneToken), Value: encoded})
-		}
+	if params.WorkDoneToken == "" {
+		return project.Doctor(ctx, params, func(string) {})
 	}
-	send(map[string]string{"kind": "begin", "title": "Checking MCP Companion"})
-	defer send(map[string]string{"kind": "end"})
-	return project.Doctor(ctx, params, func(message string) { send(map[string]string{"kind": "report", "message": message}) })
+	token := protocol.String(params.WorkDoneToken)
+	s.reportProgress(token, &protocol.WorkDoneProgressBegin{Kind: "begin", Title: "Checking MCP Companion"})
+	defer s.reportProgress(token, &protocol.WorkDoneProgressEnd{Kind: "end"})
+	return project.Doctor(ctx, params, func(message string) {
+		s.reportProgress(token, &protocol.WorkDoneProgressReport{Kind: "report", Message: &message})
+	})
 }

@@ -54,11 +54,17 @@ func (pass passage) gather(ctx context.Context, kind mcpwire.ListKind, e effort)
 		part := &parts[i]
 		part.target = t
 		if t.instance == nil {
-			waiting.Go(func() { v.gatherEngine(ctx, a, part, kind, e, patience) })
+			waiting.Go(func() {
+				defer h.Contain()
+				v.gatherEngine(ctx, a, part, kind, e, patience)
+			})
 		} else if l, err := v.launchOf(ctx, a, t); err != nil {
 			part.err = err
 		} else if part.server = v.serverToList(l, e); !part.server.answersAtOnce(kind, e) {
-			waiting.Go(func() { part.err = part.server.awaitList(ctx, kind, patience) })
+			waiting.Go(func() {
+				defer h.Contain()
+				part.err = part.server.awaitList(ctx, kind, patience)
+			})
 		}
 	}
 	waiting.Wait()

@@ -143,14 +143,17 @@ func (h *Host) goLocked(work func()) bool {
 		return false
 	}
 	h.work.Go(func() {
-		defer func() {
-			if cause := recover(); cause != nil {
-				h.Log().Error("background work panicked", "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
-			}
-		}()
+		defer h.Contain()
 		work()
 	})
 	return true
+}
+
+// Contain, when deferred, logs a panic and stops it, so that a bug in one stream's work does not end the host of all.
+func (h *Host) Contain() {
+	if cause := recover(); cause != nil {
+		h.Log().Error("background work panicked", "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
+	}
 }
 
 // changedLocked wakes everything that waits for the host's state.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 
 	"mcp-companion/gate"
@@ -66,5 +65,5 @@ func (h *Host) auditFailed(err error) {
 	h.Log().Error("the audit log cannot be written", "cause", err)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.warnLocked("", fmt.Sprintf("Calls go on, but are not being recorded: %v", err))
+	h.warnLocked("", err.Error())
 }

@@ -142,6 +142,8 @@ var errViewClosed = errors.New("the project's folder was closed before the reque
 
 // follow keeps the view up to date with its files and the stream with the view, until the view closes.
 func (v *view) follow() {
+	// Without this goroutine the stream hears no news, but each request still reads the files.
+	defer v.host.Contain()
 	told := announced{changes: map[string]string{}, polled: time.Now()}
 	for {
 		v.host.mu.Lock()
