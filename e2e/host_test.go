@@ -236,13 +236,14 @@ func TestHostAnswersRequestsThatArePipedIn(t *testing.T) {
 	t.Parallel()
 	input := `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"sh"}}}
 not JSON
+{"jsonrpc":"2.0","id":3,"method":"ping","params":{broken}}
 {"jsonrpc":"2.0","id":true,"method":"ping"}
 {"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"db__echo","arguments":{"piped":1}}}`
 	for _, box := range []*testkit.Sandbox{testkit.New(t), testkit.NewShared(t)} {
 		box.Instance("db", testkit.Script{})
 		result := box.RunInput(input, "mcp")
 		lines := slices.Collect(strings.Lines(result.Stdout))
-		if result.Code != 0 || len(lines) != 4 || !strings.Contains(result.Stdout, `"piped":1`) {
+		if result.Code != 0 || len(lines) != 5 || !strings.Contains(result.Stdout, `"piped":1`) {
 			t.Errorf("got %s", result)
 		}
 	}

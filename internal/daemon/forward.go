@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -106,7 +107,7 @@ func (w *forwarding) send(line []byte) {
 func (w *forwarding) trySend(line []byte, messages []mcpwire.Message, lastTry bool) *link {
 	w.sending.Lock()
 	defer w.sending.Unlock()
-	if w.link == nil && !hasRequest(messages) {
+	if w.link == nil && !slices.ContainsFunc(messages, expectsAnswer) {
 		w.session.noteAgent(messages)
 		return nil
 	}

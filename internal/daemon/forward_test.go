@@ -199,6 +199,24 @@ func TestRequestsAreAnsweredAfterTheInputEnds(t *testing.T) {
 	})
 }
 
+func TestBrokenMessagesLeaveNothingInFlight(t *testing.T) {
+	play(t, func(s *stage, agent, host *party) {
+		host.say(`"id":"q","method":"elicitation/create"`)
+		agent.hear("elicitation")
+		agent.say(`"id":"q","result":{broken}`)
+		host.hear("broken")
+		for line, id := range map[string]string{`"id":1,"method":"initialize","params":{broken}`: "1", `"id":2`: "2", `"id":true,"method":"x"`: "null"} {
+			agent.say(line)
+			host.hear(line)
+			host.say(`"id":` + id + `,"error":{}`)
+			agent.hear("error")
+		}
+		if s.ends(host, ErrStopped) != nil {
+			t.Error("something was taken to be in flight")
+		}
+	})
+}
+
 func TestAMessageOverTheLimitFailsAlone(t *testing.T) {
 	play(t, func(_ *stage, agent, host *party) {
 		fmt.Fprint(agent.output, `{"id":1,"method":"tools/call","params":"`)

@@ -3,7 +3,6 @@ package daemon
 import (
 	"bytes"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"mcp-companion/internal/mcpwire"
@@ -13,10 +12,14 @@ import (
 // methodStderr carries a line for the user. It goes no further than the forwarder.
 const methodStderr = "notifications/mcpCompanion/stderr"
 
+// methodInvalid stands for the method of a request that the host will refuse.
+const methodInvalid = "invalid"
+
 var nullID = json.RawMessage("null")
 
 // parseAgentLine returns the message of a line, or those of a batch.
 // One that the host will refuse counts as a request, since the refusal is an answer to wait for.
+// A broken one with an id and no method keeps just its id: it may be an answer.
 func parseAgentLine(line []byte) []mcpwire.Message {
 	parts := []json.RawMessage{line}
 	if batch := splitBatch(line); len(batch) > 0 {
@@ -26,10 +29,13 @@ func parseAgentLine(line []byte) []mcpwire.Message {
 	for i, part := range parts {
 		m, err := mcpwire.Parse(part)
 		if err != nil {
-			m = mcpwire.Message{ID: m.ID, Method: "invalid"}
+			id, method := mcpwire.Identify(part)
+			if m = (mcpwire.Message{ID: id}); method != "" {
+				m.Method = methodInvalid
+			}
 		}
 		if (err != nil || m.IsRequest()) && !isValidID(m.ID) {
-			m = mcpwire.Message{ID: nullID, Method: "invalid"}
+			m = mcpwire.Message{ID: nullID, Method: methodInvalid}
 		}
 		messages[i] = m
 	}
@@ -48,8 +54,8 @@ func splitBatch(line []byte) []json.RawMessage {
 	return batch
 }
 
-func hasRequest(messages []mcpwire.Message) bool {
-	return slices.ContainsFunc(messages, mcpwire.Message.IsRequest)
+func expectsAnswer(m mcpwire.Message) bool {
+	return m.IsRequest() || m.IsResponse() && m.Result == nil && m.Error == nil
 }
 
 var (

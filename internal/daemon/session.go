@@ -64,14 +64,12 @@ func (s *session) noteAgent(messages []mcpwire.Message) bool {
 	wanted := false
 	for _, m := range messages {
 		switch {
-		case m.IsResponse():
-			// An answer to a host that has died must not approve something else on the next.
-			if _, asked := s.questions[idKey(m.ID)]; !asked {
-				continue
-			}
+		case m.IsResponse() && s.questions[idKey(m.ID)] != nil:
 			delete(s.questions, idKey(m.ID))
-		case m.IsRequest():
+		case expectsAnswer(m):
 			s.add(&request{Message: m})
+		case m.IsResponse():
+			continue // An answer to a host that has died must not approve something else on the next.
 		case m.Method == methodInitialized:
 			s.standing.initialized = true
 		case m.Method == methodCancelled:
@@ -87,7 +85,7 @@ func (s *session) forget(messages []mcpwire.Message) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, m := range messages {
-		if m.IsRequest() {
+		if expectsAnswer(m) {
 			s.take(m.ID)
 		}
 	}
