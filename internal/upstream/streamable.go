@@ -71,13 +71,14 @@ func (h *httpSession) header() http.Header {
 }
 
 // forgotten reports whether an error says that the server does not know the session. The specification asks for 404;
-// many servers answer 400.
+// many servers answer 400, as they may also for a tool's own argument about some session.
 func (h *httpSession) forgotten(err error) bool {
 	refusal, ok := errors.AsType[*statusError](err)
 	if !ok || h.id == "" {
 		return false
 	}
-	return refusal.status == http.StatusNotFound || refusal.status == http.StatusBadRequest && refusal.aboutSession
+	return refusal.status == http.StatusNotFound ||
+		refusal.status == http.StatusBadRequest && refusal.aboutSession && codeOf(err) != mcpwire.CodeInvalidParams
 }
 
 func (t *streamable) request(c *call, m mcpwire.Message) error {

@@ -76,6 +76,15 @@ func TestAForgottenSessionIsRenewedOnce(t *testing.T) {
 	}
 }
 
+func TestAnErrorAboutAnArgumentNamedSessionLosesNoSession(t *testing.T) {
+	h, s := openStandIn(t, mcpwire.Legacy, Options{})
+	s.on("tools/call", func(v visit) {
+		http.Error(v, fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":-32602,"message":"session_name is taken"}}`, v.ID), http.StatusBadRequest)
+	})
+	wantIn(t, h.agent("a").call("t", `{}`), "session_name is taken")
+	wantEqual(t, s.count("tools/call"), 1)
+}
+
 func TestARenewalOutlivesTheCallThatBeganIt(t *testing.T) {
 	h, s := openStandIn(t, mcpwire.Legacy, Options{})
 	subscribed := make(chan string, 2)
