@@ -21,7 +21,8 @@ type Caller interface {
 
 // Client describes the agent behind a request.
 type Client struct {
-	// Agent is the same for all requests of one stream and differs between streams.
+	// Agent is the same for all requests of one stream and differs between streams. Where clients share a stream,
+	// it also differs with their Info.
 	Agent uint64
 	Name  string
 	// Info and Capabilities are as the agent declared them.

@@ -30,6 +30,11 @@ func (m Message) IsRequest() bool { return m.Method != "" && m.ID != nil }
 // IsResponse reports whether the message is an answer.
 func (m Message) IsResponse() bool { return m.Method == "" }
 
+// IsValidID reports whether id is a string or a number, as that of a request must be.
+func IsValidID(id json.RawMessage) bool {
+	return len(id) > 0 && (id[0] == '"' || id[0] == '-' || '0' <= id[0] && id[0] <= '9')
+}
+
 // Parse splits one message. An error is an *Error; the message then has its ID, if that could be read.
 func Parse(line []byte) (Message, error) {
 	envelope, err := rawjson.ParseObject(line)

@@ -49,18 +49,10 @@ func (s *stream) updated(server string, raw json.RawMessage) {
 	}
 	for subscribed, owner := range subs.servers {
 		if (route{owner, subscribed}).covers(server, uri) {
-			s.out.post(mcpwire.Message{Method: methodUpdated, Params: untagged(params)}, nil, once)
+			s.out.post(mcpwire.Message{Method: methodUpdated, Params: raw}, nil, once)
 			return
 		}
 	}
-}
-
-// untagged removes the id of the companion's own subscription at a modern server.
-func untagged(params rawjson.Object) json.RawMessage {
-	if meta := params.Object("_meta").Without(mcpwire.MetaSubscriptionID); len(meta) > 0 {
-		return params.With("_meta", meta.Bytes()).Bytes()
-	}
-	return params.Without("_meta").Bytes()
 }
 
 // Warn sends a line for the user's stderr.

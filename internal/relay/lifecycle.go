@@ -3,6 +3,7 @@ package relay
 import (
 	"encoding/json"
 	"fmt"
+	"hash/maphash"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 )
 
 var (
+	infoSeed    = maphash.MakeSeed()
 	emptyObject = json.RawMessage("{}")
 	ownInfo     = rawjson.Object{
 		{Name: "name", Value: rawjson.Quote(buildinfo.Name)},
@@ -68,6 +70,10 @@ func (s *stream) identifyModern(r *request) error {
 		return invalid("_meta needs %q, an object", mcpwire.MetaClientCapabilities)
 	}
 	r.client = s.newClient(r.meta.Get(mcpwire.MetaClientInfo), capabilities)
+	// All modern clients of an HTTP endpoint share a stream, and one must not get the question of another.
+	if isRelatable(r.id) {
+		r.client.Agent ^= maphash.Bytes(infoSeed, r.client.Info)
+	}
 	if absent(r.meta.Get(mcpwire.MetaLogLevel)) {
 		return nil
 	}

@@ -36,6 +36,8 @@ const (
 	RelatedPrefix = "mcp-companion/"
 )
 
+func isRelatable(id json.RawMessage) bool { return bytes.HasPrefix(id, []byte(`"`+RelatedPrefix)) }
+
 var lineBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // outbox writes messages in order. Only the goroutine that happens to be writing ever waits for the agent.
@@ -84,8 +86,7 @@ func (o *outbox) respond(m mcpwire.Message) {
 // post queues a message, which the request of that id may have caused. It never blocks.
 func (o *outbox) post(m mcpwire.Message, cause json.RawMessage, u urgency) {
 	line := m.AppendLine(nil)
-	const tagged = `"` + RelatedPrefix
-	if len(cause) > len(tagged) && string(cause[:len(tagged)]) == tagged {
+	if isRelatable(cause) {
 		line = append(line[:len(line)-len("}\n")], `,"`+RelatedMember+`":`...)
 		line = append(append(line, cause...), "}\n"...)
 	}

@@ -108,7 +108,7 @@ func (s *stream) notified(m mcpwire.Message) {
 
 // refuse answers a message that was never admitted.
 func (s *stream) refuse(id json.RawMessage, err error, group *batch) {
-	if !validID(id) {
+	if !mcpwire.IsValidID(id) {
 		id = json.RawMessage("null")
 	}
 	response := mcpwire.Message{ID: id, Error: wireError(err).Raw}
@@ -118,10 +118,6 @@ func (s *stream) refuse(id json.RawMessage, err error, group *batch) {
 		return
 	}
 	s.out.post(response, nil, always)
-}
-
-func validID(id json.RawMessage) bool {
-	return len(id) > 0 && (id[0] == '"' || id[0] == '-' || '0' <= id[0] && id[0] <= '9')
 }
 
 func (s *stream) receiveBatch(line []byte) {

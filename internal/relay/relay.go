@@ -89,6 +89,7 @@ func newStream(conn io.ReadWriter, only string, log *slog.Logger) *stream {
 		log: log, agentID: lastAgent.Add(1), only: only,
 		in: mcpwire.NewReader(conn), out: newOutbox(conn),
 		baton: make(chan struct{}), inputEnded: make(chan struct{}), inFlight: map[string]*request{},
+		subscriptions: subscriptions{servers: map[string]string{}, changing: map[string]chan struct{}{}, listeners: map[*listener]bool{}},
 	}
 }
 

@@ -60,7 +60,7 @@ func invalid(format string, args ...any) error {
 // admit checks a request and registers it. It runs in the order of the input, so that a request sees the initialize
 // or the log level sent before it, and a cancellation finds its request.
 func (s *stream) admit(m mcpwire.Message, group *batch) (*request, error) {
-	if !validID(m.ID) {
+	if !mcpwire.IsValidID(m.ID) {
 		return nil, mcpwire.Errorf(mcpwire.CodeInvalidRequest, "the id of a request must be a string or a number")
 	}
 	r := &request{stream: s, id: m.ID, method: m.Method, batch: group, handling: methods[m.Method]}

@@ -130,6 +130,48 @@ func TestAgentThatStopsReadingBlocksNobody(t *testing.T) {
 	})
 }
 
+func TestClientsThatShareAStreamAreToldApartByTheirInfo(t *testing.T) {
+	w := connect(t, serving(func(_ context.Context, request host.Request) (json.RawMessage, error) {
+		return fmt.Appendf(nil, `{"agent":%d}`, request.Caller.Client().Agent), nil
+	}))
+	agent := func(id, name string) string {
+		meta := strings.Replace(modernMeta, "{", `{"io.modelcontextprotocol/clientInfo":{"name":"`+name+`"},`, 1)
+		w.send(`{"id":%q,"method":"tools/call","params":{"name":"db__a",%s}}`, id, meta)
+		return string(resultOf(w.read()).Get("agent"))
+	}
+	if ann := agent(RelatedPrefix+"1", "ann"); ann != agent(RelatedPrefix+"2", "ann") || ann == agent(RelatedPrefix+"3", "bob") {
+		t.Error("on a shared stream, agents are not told by their info")
+	}
+	if agent("1", "ann") != agent("2", "bob") {
+		t.Error("a stream of one agent counts as two")
+	}
+}
+
+// stalling never answers a subscription at the server "slow".
+type stalling struct{ *fakeProject }
+
+func (stalling) Subscribe(ctx context.Context, server, _ string) error {
+	if server == "slow" {
+		<-ctx.Done()
+	}
+	return ctx.Err()
+}
+
+func TestSlowSubscriptionHoldsUpOnlyItsOwnURI(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := connectOlder(t, stalling{&fakeProject{lists: map[mcpwire.ListKind][]host.Listing{
+			mcpwire.Resources: {listingOf("slow", "s://1"), listingOf("fast", "f://1")},
+		}}})
+		w.send(`{"id":1,"method":"resources/subscribe","params":{"uri":"s://1"}}`)
+		synctest.Wait()
+		w.send(`{"id":2,"method":"resources/unsubscribe","params":{"uri":"s://1"}}`)
+		synctest.Wait()
+		expect(t, w.ask("resources/subscribe", `{"uri":"f://1"}`), `"id":0,"result":{}`)
+		w.send(`{"method":"notifications/cancelled","params":{"requestId":1}}`)
+		expect(t, w.read(), `"id":2,"result":{}`)
+	})
+}
+
 func TestTurnIDs(t *testing.T) {
 	w := connectOlder(t, serving(func(_ context.Context, request host.Request) (json.RawMessage, error) {
 		return rawjson.Quote(request.Session + "/" + request.Turn), nil

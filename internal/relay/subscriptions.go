@@ -20,12 +20,11 @@ const (
 
 // subscriptions holds what the agent wants to hear of, beside what belongs to a request.
 type subscriptions struct {
-	// changing puts an older agent's subscribe and unsubscribe requests in a row, and guards servers.
-	changing sync.Mutex
-
 	mu sync.Mutex
-	// servers holds the server of each URI that an older agent subscribed to. Both locks are needed to write it.
-	servers   map[string]string
+	// servers holds the server of each URI that an older agent subscribed to.
+	servers map[string]string
+	// changing has, for each URI that a request is working on, a channel that is closed when it is done.
+	changing  map[string]chan struct{}
 	listeners map[*listener]bool
 }
 
@@ -42,18 +41,17 @@ func (s *stream) subscribe(r *request) (json.RawMessage, error) {
 		return nil, err
 	}
 	subs := &s.subscriptions
-	subs.changing.Lock()
-	defer subs.changing.Unlock()
-	if _, known := subs.servers[to.name]; known {
-		return emptyObject, nil
+	release, err := subs.claim(r.ctx, to.name)
+	if err != nil {
+		return nil, err
 	}
-	if len(subs.servers) >= maxSubscribed {
-		return nil, invalid("%d resources are subscribed to, which is the limit; unsubscribe from some", maxSubscribed)
+	defer release()
+	// Added first: the server may report an update before it answers.
+	if added, err := subs.add(to); !added {
+		return emptyObject, err
 	}
-	// Set first: the server may report an update before it answers.
-	subs.setServer(to.name, to.server)
 	if err := s.project.Subscribe(r.ctx, to.server, to.name); err != nil {
-		subs.setServer(to.name, "")
+		subs.remove(to.name)
 		return nil, err
 	}
 	return emptyObject, nil
@@ -64,26 +62,64 @@ func (s *stream) unsubscribe(r *request) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	subs := &s.subscriptions
-	subs.changing.Lock()
-	defer subs.changing.Unlock()
-	server, known := subs.servers[uri]
-	if !known {
+	release, err := s.subscriptions.claim(r.ctx, uri)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	server := s.subscriptions.remove(uri)
+	if server == "" {
 		return emptyObject, nil
 	}
-	subs.setServer(uri, "")
 	return emptyObject, s.project.Unsubscribe(r.ctx, server, uri)
 }
 
-func (subs *subscriptions) setServer(uri, server string) {
+// claim puts the requests about one URI in a row. A slow server holds up no other URI.
+func (subs *subscriptions) claim(ctx context.Context, uri string) (release func(), err error) {
+	for done := make(chan struct{}); ; {
+		subs.mu.Lock()
+		busy := subs.changing[uri]
+		if busy == nil {
+			subs.changing[uri] = done
+		}
+		subs.mu.Unlock()
+		if busy == nil {
+			return func() {
+				subs.mu.Lock()
+				defer subs.mu.Unlock()
+				delete(subs.changing, uri)
+				close(done)
+			}, nil
+		}
+		select {
+		case <-busy:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// add reports false, with no error, for a URI that is already subscribed to.
+func (subs *subscriptions) add(resource route) (bool, error) {
 	subs.mu.Lock()
 	defer subs.mu.Unlock()
-	if subs.servers == nil {
-		subs.servers = map[string]string{}
+	if subs.servers[resource.name] != "" {
+		return false, nil
 	}
-	if subs.servers[uri] = server; server == "" {
-		delete(subs.servers, uri)
+	if len(subs.servers) >= maxSubscribed {
+		return false, invalid("%d resources are subscribed to, which is the limit; unsubscribe from some", maxSubscribed)
 	}
+	subs.servers[resource.name] = resource.server
+	return true, nil
+}
+
+// remove returns the server that the URI was subscribed to at, or "".
+func (subs *subscriptions) remove(uri string) string {
+	subs.mu.Lock()
+	defer subs.mu.Unlock()
+	server := subs.servers[uri]
+	delete(subs.servers, uri)
+	return server
 }
 
 func (s *stream) listen(r *request) (json.RawMessage, error) {
@@ -117,9 +153,6 @@ func (s *stream) listen(r *request) (json.RawMessage, error) {
 
 	subs := &s.subscriptions
 	subs.mu.Lock()
-	if subs.listeners == nil {
-		subs.listeners = map[*listener]bool{}
-	}
 	subs.listeners[l] = true
 	s.tell(l, "notifications/subscriptions/acknowledged", rawjson.Object{{Name: "notifications", Value: agreed.Bytes()}})
 	subs.mu.Unlock()

@@ -68,7 +68,7 @@ func parseMessage(raw []byte) (mcpwire.Message, error) {
 	m, err := mcpwire.Parse(raw)
 	if err != nil {
 		m.ID, _ = mcpwire.Identify(raw)
-	} else if m.IsRequest() && !bytes.ContainsAny(m.ID[:1], `"-0123456789`) {
+	} else if m.IsRequest() && !mcpwire.IsValidID(m.ID) {
 		return mcpwire.Message{}, mcpwire.Errorf(mcpwire.CodeInvalidRequest, "the id of a request must be a string or a number")
 	}
 	return m, err
