@@ -19,7 +19,9 @@ export interface Approval {
   id: number;
   message: string;
   answers: string[];
+  /** The whole call, which `loaded` waits for. */
   call?: Pending;
+  loaded: Promise<void>;
   settled: Promise<unknown>;
   /** Does nothing but say so once the call has been settled, here or elsewhere. */
   answer(title: string | undefined): void;
@@ -60,6 +62,10 @@ export class Approvals implements vscode.Disposable {
       id,
       message: question.message.replace(/"mcp-companion pending \d+"(?= shows all\.$)/, 'Review'),
       answers: (question.actions ?? []).map(({ title }) => title),
+      loaded: this.findCall(id).then((call) => {
+        approval.call = call;
+        this.changed.fire();
+      }),
       settled,
       answer: (title) => {
         if (title && !this.waiting.includes(approval)) mention('That call is no longer waiting.');
@@ -79,12 +85,7 @@ export class Approvals implements vscode.Disposable {
     // A notification has room for four buttons; the broadest grant is left to the review.
     const buttons = [...approval.answers.filter((title) => title !== ANSWERS.server), REVIEW];
     // VS Code closes a notification when an equal one comes, which would deny the first call. The number prevents that.
-    const clicked = ask('warning', `Call #${approval.id}: ${approval.message}`, buttons);
-    void this.findCall(approval.id).then((call) => {
-      approval.call = call;
-      this.changed.fire();
-    });
-    const button = await clicked;
+    const button = await ask('warning', `Call #${approval.id}: ${approval.message}`, buttons);
     if (button === REVIEW && this.waiting.includes(approval)) {
       await vscode.commands.executeCommand('mcpCompanion.review', { approval });
     } else {

@@ -4,6 +4,7 @@ import * as vscode from 'vscode';
 import { label, messageOf, plain, sentence, unlinked } from './text';
 
 const ONE_LINE = 52;
+const PROGRESS_DELAY_MS = 800;
 
 export type Level = 'info' | 'warning' | 'error';
 
@@ -46,13 +47,26 @@ export async function confirm(question: string, detail: string, button: string):
   return (await askInDialog(`${plain(question)}\n${detail}`, [button])) === button;
 }
 
-/** Runs work under a notification with a Cancel button. A cancelled request ends quietly. */
+/** Runs work, and shows a notification with a Cancel button if it takes a while. A cancelled request ends quietly. */
 export async function withProgress<T>(
   title: string,
   work: (token: vscode.CancellationToken) => Promise<T>,
 ): Promise<T> {
+  const source = new vscode.CancellationTokenSource();
+  const result = work(source.token);
   const options = { location: vscode.ProgressLocation.Notification, title: plain(title), cancellable: true };
-  return vscode.window.withProgress(options, (_, token) => work(token));
+  // VS Code drops notifications that come in a burst, so one that merely flashed could cost the one with the result.
+  const timer = setTimeout(() => {
+    void vscode.window.withProgress(options, (_, token) => {
+      token.onCancellationRequested(() => {
+        source.cancel();
+      });
+      return Promise.allSettled([result]);
+    });
+  }, PROGRESS_DELAY_MS);
+  return result.finally(() => {
+    clearTimeout(timer);
+  });
 }
 
 export interface Input {

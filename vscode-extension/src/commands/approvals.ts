@@ -32,6 +32,7 @@ export function approvalCommands({ approvals, documents }: Services): Commands {
         mention('No call is waiting.');
         return;
       }
+      await approval.loaded;
       const { call, message, answers, settled } = approval;
       const heading = call
         ? joined(

@@ -87,6 +87,8 @@ export class Window {
     for (const command of ['closeQuickOpen', 'closeAllEditors', 'closePanel'])
       await this.execute(`workbench.action.${command}`);
     await this.execute('notifications.clearAll');
+    // VS Code shows three notifications per 800 ms and silently drops the rest. Nothing signals the next period.
+    await pause(800);
   }
 
   statusBar(hasText) {

@@ -77,7 +77,7 @@ export const instances = {
     await window.agentTool('_search_issues');
   },
 
-  async 'a remote instance logs in through the browser, logs out and is removed'(window, machine) {
+  async 'a remote instance logs in through the browser, logs out, turns local and is removed'(window, machine) {
     const remote = await protectedServer([tool('find_page', 'Find a page.', true)]);
     try {
       await window.palette('Add an Instance');
@@ -94,6 +94,15 @@ export const instances = {
 
       await window.contextMenu(/^wiki, /, 'Log Out');
       await window.statusBar('Logged out of wiki').waitFor();
+
+      await window.act(/^wiki, /, 'Edit Instance…');
+      await window.choose('URL');
+      await window.type('The command that starts', 'tracker-mcp');
+      await window.choose('Save');
+      await window.toast('wiki is saved and has 2 tools').waitFor();
+      await window.act(/^wiki, /, 'Restart Instance');
+      await window.statusBar('Restarted wiki').waitFor();
+
       await window.contextMenu(/^wiki, /, 'Remove Instance');
       await window.press(window.dialog('Remove wiki?'), 'Remove');
       await window.row(/^wiki, /).waitFor({ state: 'hidden' });
