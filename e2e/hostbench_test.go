@@ -63,12 +63,6 @@ func (a *hostThinAgent) close() {
 	_ = a.cmd.Wait()
 }
 
-func hostReportMedian(b *testing.B, times []time.Duration) {
-	slices.Sort(times)
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(times[len(times)/2].Seconds()*1000, "median-ms")
-}
-
 // From the spawn of `mcp`, with no host running, to the first list of 20 known instances.
 func BenchmarkHostColdFirstList(b *testing.B) {
 	box := testkit.NewShared(b)
@@ -92,19 +86,7 @@ func BenchmarkHostColdFirstList(b *testing.B) {
 			b.Fatalf("%d instances listed, %d servers started", listed, len(server.Starts())-starts)
 		}
 	}
-	hostReportMedian(b, times)
-}
-
-// From the spawn of `mcp`, with a host running, to the answer to initialize.
-func BenchmarkHostWarmInitialize(b *testing.B) {
-	box := testkit.NewShared(b)
-	hostStartThinAgent(box)
-	var times []time.Duration
-	for b.Loop() {
-		began := time.Now()
-		agent := hostStartThinAgent(box)
-		times = append(times, time.Since(began))
-		agent.close()
-	}
-	hostReportMedian(b, times)
+	slices.Sort(times)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(times[len(times)/2].Seconds()*1000, "median-ms")
 }
