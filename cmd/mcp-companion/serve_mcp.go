@@ -57,6 +57,7 @@ Tools are named INSTANCE__TOOL. With --only, one server is served under its own 
 func forwardStdio(ctx context.Context, dial func(context.Context) (daemon.Conn, error)) error {
 	input, restoreInput := pollio.Adopt(os.Stdin)
 	defer restoreInput()
+	pollio.Widen(os.Stdout)
 	output, restoreOutput := pollio.Adopt(os.Stdout)
 	defer restoreOutput()
 	return daemon.Forwarder{Dial: dial, Input: input, Output: output, Stderr: os.Stderr}.Run(ctx)

@@ -5,13 +5,12 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"mcp-companion/internal/pollio"
 )
 
 // A socket wakes its writer each time that its reader takes a message, which doubles the wake-ups of a call.
 // A pipe does not, so the client offers a pair.
-
-// answerPipeSize lets a large result cross in a few turns.
-const answerPipeSize = 256 << 10
 
 // sendOfferingPipes writes line with the host's ends of two pipes attached, and returns the client's, if any.
 func sendOfferingPipes(socket *net.UnixConn, line []byte) (pipes *wire, err error) {
@@ -21,6 +20,7 @@ func sendOfferingPipes(socket *net.UnixConn, line []byte) (pipes *wire, err erro
 		defer unix.Close(answers[1])
 		rights = unix.UnixRights(requests[0], answers[1])
 		pipes = pipeWire(answers[0], requests[1])
+		pollio.Widen(pipes.input)
 	}
 	n, _, err := socket.WriteMsgUnix(line, rights, nil)
 	if err == nil && n < len(line) {
@@ -58,7 +58,6 @@ func openPipes() (requests, answers [2]int, ok bool) {
 		_, _ = unix.Close(requests[0]), unix.Close(requests[1])
 		return requests, answers, false
 	}
-	_, _ = unix.FcntlInt(uintptr(answers[0]), unix.F_SETPIPE_SZ, answerPipeSize)
 	return requests, answers, true
 }
 

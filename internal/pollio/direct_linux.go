@@ -5,6 +5,8 @@ import (
 	"sync"
 	"syscall"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // Direct returns the faster way to source. Deadlines and Close of source still apply.
@@ -81,5 +83,19 @@ func (t *transfer) call(trap, fd uintptr) syscall.Errno {
 		if errno != syscall.EINTR {
 			return errno
 		}
+	}
+}
+
+// wide stays well under the 1 MiB that is allowed, since all of a user's pipes share 64 MiB.
+const wide = 256 << 10
+
+// Widen lets a large message cross a pipe in fewer turns. It does nothing to anything else.
+func Widen(pipe syscall.Conn) {
+	if raw, err := pipe.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			if size, err := unix.FcntlInt(fd, unix.F_GETPIPE_SZ, 0); err == nil && size < wide {
+				_, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, wide)
+			}
+		})
 	}
 }

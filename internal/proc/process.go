@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"mcp-companion/internal/environ"
+	"mcp-companion/internal/pollio"
 )
 
 // defaultGrace is the time between the steps of Stop.
@@ -81,6 +82,7 @@ func Start(spec Spec) (*Process, error) {
 		return nil, startError(spec.Path, err)
 	}
 
+	pollio.Widen(ours.stdout)
 	stdout := newOutput(ours.stdout)
 	p := &Process{
 		Stdin: ours.stdin, Stdout: stdout,
