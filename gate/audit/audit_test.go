@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -170,7 +171,7 @@ func TestSeveralWritersRotateOnce(t *testing.T) {
 
 func TestHalfALineCostsOnlyItself(t *testing.T) {
 	path := newPath(t)
-	first, _ := encode(entry(0))
+	first := encoded(entry(0))
 	if err := os.WriteFile(path, append(first, first[:40]...), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -239,7 +240,7 @@ func TestWait(t *testing.T) {
 
 // Whatever the file holds, reading from the start and from the end find the same entries.
 func FuzzRead(f *testing.F) {
-	line, _ := encode(entry(1))
+	line := encoded(entry(1))
 	f.Add(slices.Concat(line, []byte("\n{\n"), line, line[:9]), "at.1-2")
 	path := newPath(f)
 	log := open(f, path, 0)
@@ -262,4 +263,10 @@ func BenchmarkRecord(b *testing.B) {
 	for b.Loop() {
 		log.Record(e)
 	}
+}
+
+func encoded(e api.AuditEntry) []byte {
+	var line bytes.Buffer
+	_ = encode(&line, &e)
+	return line.Bytes()
 }
