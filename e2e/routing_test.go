@@ -167,3 +167,22 @@ func TestRoutingAListThatChangedIsNoFallbackAndIsFetchedAgain(t *testing.T) {
 	db.Release("tools/list")
 	testkit.Eventually(t, "the new list", func() bool { return known("added") })
 }
+
+func TestRoutingARuleSavedInABurstAppliesToTheNextCall(t *testing.T) {
+	t.Parallel()
+	box := testkit.New(t)
+	box.Instance("db", testkit.Script{})
+	agent := box.Agent(testkit.AgentOptions{})
+	for _, file := range []string{".mcp-companion.json", "~/.mcp-companion/config.json"} {
+		for range 200 {
+			if reply := agent.CallTool("db__echo", `{}`); !reply.OK() {
+				t.Fatalf("with no rule: %v", reply)
+			}
+		}
+		box.Write(file, `{"rules":[{"action":"deny","tool":"echo"}]}`)
+		if reply := agent.CallTool("db__echo", `{}`); !reply.IsError() {
+			t.Fatalf("after a deny in %s: %v", file, reply)
+		}
+		box.Write(file, `{}`)
+	}
+}

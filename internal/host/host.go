@@ -61,6 +61,7 @@ type Host struct {
 	configPath string
 	registry   *registry.Registry
 	engines    *workspace.Engines
+	sentry     *watch.Sentry
 	watcher    *watch.Watcher
 	audit      *audit.Log
 	cache      *cache.Cache
@@ -90,6 +91,7 @@ func New(options Options) *Host {
 		options:    options,
 		configPath: config.Path(options.Home),
 		registry:   registry.New(options.Home),
+		sentry:     watch.NewSentry(),
 		watcher:    watch.New(),
 		cache:      cache.New(cache.DefaultLimit),
 		changed:    make(chan struct{}),
@@ -104,7 +106,7 @@ func New(options Options) *Host {
 	h.engines = workspace.NewEngines(workspace.Options{
 		Home: options.Home, Executable: options.Executable, Masker: options.Masker, HTTPClient: upstream.HTTPClient,
 	})
-	h.audit = audit.Open(audit.Options{Path: filepath.Join(options.Home, "audit.jsonl"), OnError: h.auditFailed})
+	h.audit = audit.Open(audit.Options{Path: filepath.Join(options.Home, "audit.jsonl"), Burst: auditBurst, OnError: h.auditFailed})
 	return h
 }
 
@@ -119,6 +121,7 @@ func (h *Host) Close() {
 	h.work.Wait()
 	h.engines.Close()
 	h.watcher.Close()
+	h.sentry.Close()
 	_ = h.audit.Close()
 }
 
