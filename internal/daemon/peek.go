@@ -34,16 +34,12 @@ func parseAgentLine(line []byte) []mcpwire.Message {
 				m.Method = methodInvalid
 			}
 		}
-		if (err != nil || m.IsRequest()) && !isValidID(m.ID) {
+		if (err != nil || m.IsRequest()) && !mcpwire.IsValidID(m.ID) {
 			m = mcpwire.Message{ID: nullID, Method: methodInvalid}
 		}
 		messages[i] = m
 	}
 	return messages
-}
-
-func isValidID(id json.RawMessage) bool {
-	return len(id) > 0 && strings.IndexByte(`"-0123456789`, id[0]) >= 0
 }
 
 func splitBatch(line []byte) []json.RawMessage {
