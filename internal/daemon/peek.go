@@ -3,7 +3,6 @@ package daemon
 import (
 	"bytes"
 	"encoding/json"
-	"strings"
 
 	"mcp-companion/internal/mcpwire"
 	"mcp-companion/internal/rawjson"
