@@ -3,6 +3,7 @@ import { ANSWERS, type Approval } from '../approvals';
 import { joined, plain } from '../text';
 import { mention, pick } from '../ui';
 import { approvalRows } from '../views/gate';
+import type { Target } from '../views/row';
 import { given } from './choose';
 import type { Commands, Services } from './services';
 
@@ -17,13 +18,17 @@ export function approvalCommands({ approvals, documents }: Services): Commands {
     return given(await pick('Review a Call', 'Choose a call that is waiting', choices));
   };
 
+  // A click during a refresh of the view comes with no call, and which one was meant is never guessed.
+  const answerWith =
+    (title: string) =>
+    async ({ approval }: Target) => {
+      if (approval) approval.answer(title);
+      else await vscode.commands.executeCommand('mcpCompanion.review');
+    };
+
   return {
-    allowOnce: ({ approval }) => {
-      approval?.answer(ANSWERS.once);
-    },
-    denyOnce: ({ approval }) => {
-      approval?.answer(ANSWERS.deny);
-    },
+    allowOnce: answerWith(ANSWERS.once),
+    denyOnce: answerWith(ANSWERS.deny),
 
     /** Opens the whole arguments, with every answer above them. Closing the tab leaves the call waiting. */
     review: async (target) => {

@@ -1,37 +1,25 @@
 import * as vscode from 'vscode';
 import { joined, plain, shorten, visible } from '../text';
+import { reconcile, withUniqueKeys } from './reconcile';
 import { COLORS, type Row } from './row';
 
 /** Shows rows in the view of that id, and asks for them again at each change. */
 export function showTree(id: string, changes: vscode.Event<void>[], rows: () => Row[]): vscode.TreeView<Row> {
-  const refresh = new vscode.EventEmitter<undefined>();
-  let shown = '';
+  const refresh = new vscode.EventEmitter<Row[] | undefined>();
+  let shown: Row[] = [];
   const update = () => {
-    // A refresh closes hovers and loses clicks, so there is none unless something differs.
-    const next = JSON.stringify(rows(), (key, value: unknown) =>
-      key === 'project' || key === 'toolsCache' ? undefined : value,
-    );
-    if (next === shown) return;
-    shown = next;
-    refresh.fire(undefined);
+    const next = withUniqueKeys(rows());
+    const stale = reconcile(shown, next);
+    if (!stale) shown = next;
+    if (stale?.length !== 0) refresh.fire(stale);
   };
   for (const changed of changes) changed(update);
   return vscode.window.createTreeView<Row>(id, {
     treeDataProvider: {
       onDidChangeTreeData: refresh.event,
-      getChildren: (parent) => withUniqueKeys(parent ? (parent.children ?? []) : rows(), parent?.key ?? ''),
+      getChildren: (parent) => parent?.children ?? shown,
       getTreeItem,
     },
-  });
-}
-
-/** VS Code rejects a whole list for one repeated id, and a server may well list a tool twice. */
-function withUniqueKeys(rows: Row[], parent: string): Row[] {
-  const seen = new Map<string, number>();
-  return rows.map((row) => {
-    const repeat = seen.get(row.key) ?? 0;
-    seen.set(row.key, repeat + 1);
-    return { ...row, key: `${parent}/${row.key}/${repeat}` };
   });
 }
 
@@ -40,8 +28,7 @@ function getTreeItem(row: Row): vscode.TreeItem {
   const label = plain(shorten(row.label, 200));
   const description = plain(shorten(row.description ?? '', 200));
   const item = new vscode.TreeItem(label, row.children?.length ? (row.expanded ? Expanded : Collapsed) : None);
-  // A row that gains children counts as new, or VS Code would keep it closed.
-  item.id = `${row.key}/${item.collapsibleState ?? None}`;
+  item.id = row.key;
   item.description = description;
   // A string, unlike a MarkdownString, is never rendered.
   item.tooltip = visible(shorten(row.tooltip ?? row.label, 1500));

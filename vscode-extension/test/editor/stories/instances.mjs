@@ -25,7 +25,7 @@ export const instances = {
     await window.choose('Save');
     await window.toast('tracker is saved and has 2 tools').waitFor();
 
-    await window.act(/^tracker, /, 'Edit Instance…');
+    await window.act('tracker, running · 2 tools', 'Edit Instance…');
     await window.choice(/API_TOKEN\s*•+/).waitFor();
     await window.screenshot('form');
     await window.choose('API_TOKEN');
