@@ -46,13 +46,28 @@ func (c *toolCall) record(began time.Time, result json.RawMessage, err error) {
 		entry.Result = api.ResultError
 	case c.permit == nil:
 		entry.Result = api.ResultDenied
-	case isToolError(result):
-		entry.Result = api.ResultToolError
 	}
 	if settings.Arguments {
 		entry.Arguments = h.options.Masker.MaskJSON(c.Params.Get("arguments"))
 	}
-	h.audit.Record(entry)
+	write := func() {
+		if entry.Result == api.ResultOK && isToolError(result) {
+			entry.Result = api.ResultToolError
+		}
+		h.audit.Record(entry)
+	}
+	// Searching a large result takes as long as sending it, so the two go side by side.
+	if len(result) < largeResult || !h.inBackground(write) {
+		write()
+	}
+}
+
+const largeResult = 256 << 10
+
+func (h *Host) inBackground(work func()) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.goLocked(work)
 }
 
 func isToolError(result json.RawMessage) bool {

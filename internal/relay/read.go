@@ -11,8 +11,8 @@ import (
 	"mcp-companion/internal/rawjson"
 )
 
-// maxIdleWorkers keeps a few goroutines with grown stacks at hand.
-const maxIdleWorkers = 4
+// maxIdleWorkers keeps goroutines with grown stacks at hand, as many as a busy agent has calls.
+const maxIdleWorkers = 32
 
 // work reads up to the next request, hands the reading on, and serves that request itself. The request thus reaches
 // its server with no switch of goroutine.
