@@ -40,7 +40,7 @@ func TestRegistryDamagedThenRecovered(t *testing.T) {
 	if aside, _ := filepath.Glob(path + ".damaged-*"); len(aside) != 1 || box.Read(aside[0]) != damaged {
 		t.Errorf("the damaged file was not kept: %v", aside)
 	}
-	if registryLaunch(t, editor, "db").Env["TOKEN"] != "kept-value" || !editor.CallTool("db", "echo", nil).IsError() {
+	if registryLaunch(t, editor).Env["TOKEN"] != "kept-value" || !editor.CallTool("db", "echo", nil).IsError() {
 		t.Error("the secret or the deny rule did not come back to the running editor")
 	}
 }
@@ -50,7 +50,7 @@ func TestRegistryLockedByAnotherProgram(t *testing.T) {
 	box := testkit.New(t)
 	box.Instance("db", testkit.Script{})
 	editor := box.Editor(testkit.EditorOptions{})
-	registryLaunch(t, editor, "db")
+	registryLaunch(t, editor)
 	var holder *bbolt.DB
 	testkit.Eventually(t, "the registry's lock", func() bool {
 		var err error
@@ -60,7 +60,7 @@ func TestRegistryLockedByAnotherProgram(t *testing.T) {
 	defer holder.Close()
 
 	list := testkit.Start(t, box.Command("list"))
-	registryLaunch(t, editor, "db")
+	registryLaunch(t, editor)
 	registryRefused(t, registryUpsert(editor, `{"name":"x","command":"srv"}`), api.CodeFailed, "locked by another process", "try again")
 	if result := list.Wait(); result.Code != 1 {
 		t.Errorf("list: %s", result)

@@ -37,9 +37,9 @@ func registryRefused(t *testing.T, reply testkit.Message, code int, parts ...str
 	}
 }
 
-func registryLaunch(t *testing.T, editor *testkit.Editor, name string) testkit.Launch {
+func registryLaunch(t *testing.T, editor *testkit.Editor) testkit.Launch {
 	t.Helper()
-	return testkit.Decode[testkit.Launch](t, editor.CallTool(name, "whoami", nil).Text())
+	return testkit.Decode[testkit.Launch](t, editor.CallTool("db", "whoami", nil).Text())
 }
 
 func TestRegistrySecretsSurviveAMaskedRoundTrip(t *testing.T) {
@@ -58,7 +58,7 @@ func TestRegistrySecretsSurviveAMaskedRoundTrip(t *testing.T) {
 	registryRefused(t, registryUpsert(editor, `{"name":"db","env":{"UNKNOWN":"*"}}`), api.CodeInvalidParams, "UNKNOWN")
 	registryRefused(t, registryUpsert(editor, `{"name":"db","transport":"http","url":"http://127.0.0.1:0/"}`), api.CodeInvalidParams, "env.KEEP")
 
-	launch := registryLaunch(t, editor, "db")
+	launch := registryLaunch(t, editor)
 	for name, want := range map[string]string{
 		"KEEP": "kept-value", "NULL": "null-value", "NEW": " new ", "PORT": "8080", "ON": "true", "REF": "outer",
 		"PASSED_ON": "passed", "HOME": box.Home, "EMPTY": "", "OUT": "", "KEPT_BACK": "", "OUTER": "",
@@ -130,7 +130,7 @@ func TestRegistryDeleteLeavesNothing(t *testing.T) {
 	server := box.Instance("db", testkit.Script{})
 	box.MustRun("allow", "db", "*")
 	editor := box.Editor(testkit.EditorOptions{})
-	pid := registryLaunch(t, editor, "db").PID
+	pid := registryLaunch(t, editor).PID
 	for _, want := range []bool{true, false} {
 		if got := testkit.Call[api.Deleted](editor, api.MethodInstancesDelete, `{"name":"db"}`); got.Existed != want {
 			t.Errorf("existed is %v", got.Existed)

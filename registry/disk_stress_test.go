@@ -29,7 +29,7 @@ func smallDisk(t *testing.T) (home string, grow func()) {
 	return home, grow
 }
 
-func TestFullDisk(t *testing.T) {
+func TestStressFullDisk(t *testing.T) {
 	home, grow := smallDisk(t)
 	r := open(home)
 	add := func(n int) error {
@@ -52,7 +52,7 @@ func TestFullDisk(t *testing.T) {
 	}
 }
 
-func TestReadOnlyHome(t *testing.T) {
+func TestStressReadOnlyHome(t *testing.T) {
 	source := populated(t)
 	before := contents(source.home)
 	for name := range before {

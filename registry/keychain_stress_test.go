@@ -73,7 +73,7 @@ func (d *desktop) open(home string) *Registry {
 	return r
 }
 
-func TestRealKeychain(t *testing.T) {
+func TestStressRealKeychain(t *testing.T) {
 	d := newDesktop(t)
 	home := fresh(t).home
 	stop := d.startKeyring("password")
@@ -108,7 +108,7 @@ func TestRealKeychain(t *testing.T) {
 	}
 }
 
-func TestKeyGoesToAFileWhereThereIsNoKeychain(t *testing.T) {
+func TestStressKeyGoesToAFileWhereThereIsNoKeychain(t *testing.T) {
 	d := newDesktop(t)
 	wantKeyFile := func(state string, env ...string) {
 		r := New(fresh(t).home)

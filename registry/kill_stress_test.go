@@ -22,11 +22,11 @@ func numbered(n int) string {
 		n%writerSlots, n, n, strings.Repeat("x", n*397%6000))
 }
 
-// TestWriterProcess is the process that TestKilledWriter kills. It prints each write's number once that has returned.
+// TestWriterProcess is the process that TestStressKilledWriter kills. It prints each write's number once that has returned.
 func TestWriterProcess(t *testing.T) {
 	home := os.Getenv("REGISTRY_WRITER_HOME")
 	if home == "" {
-		t.Skip("run by TestKilledWriter")
+		t.Skip("run by TestStressKilledWriter")
 	}
 	r := open(home)
 	fmt.Println("ready")
@@ -36,7 +36,7 @@ func TestWriterProcess(t *testing.T) {
 	}
 }
 
-func TestKilledWriter(t *testing.T) {
+func TestStressKilledWriter(t *testing.T) {
 	kills := 1000
 	if testing.Short() {
 		kills = 50

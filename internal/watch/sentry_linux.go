@@ -71,7 +71,7 @@ func (s *Sentry) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if queue := s.queue; queue >= 0 {
-		go syscall.Close(queue) //nolint:errcheck // nothing can be done about it
+		go syscall.Close(queue)
 	}
 	s.queue, s.closed = -1, true
 }
