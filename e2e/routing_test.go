@@ -186,3 +186,17 @@ func TestRoutingARuleSavedInABurstAppliesToTheNextCall(t *testing.T) {
 		box.Write(file, `{}`)
 	}
 }
+
+func TestRoutingAFirstConfigWithAFaultDeniesAll(t *testing.T) {
+	t.Parallel()
+	box := testkit.New(t)
+	box.Instance("db", testkit.Script{})
+	agent := box.Agent(testkit.AgentOptions{})
+	if reply := agent.CallTool("db__echo", `{}`); !reply.OK() {
+		t.Fatalf("with no config: %v", reply)
+	}
+	box.Config(`{"mode": "deny"`)
+	if reply := agent.CallTool("db__echo", `{}`); !reply.IsError() {
+		t.Fatalf("the defaults stood in for a config that was never good: %v", reply)
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"mcp-companion/internal/config"
 	"mcp-companion/internal/textfile"
 	"mcp-companion/internal/watch"
+	"mcp-companion/server/api"
 	"mcp-companion/workspace"
 )
 
@@ -71,6 +72,18 @@ type ruleFile struct {
 	fault error
 	// everGood is set once the file has been read without a fault.
 	everGood bool
+	exists   bool
+}
+
+// readRules compiles a file's rules. After a fault it keeps those of last, and reports that it did. That a file was
+// once absent is no last good version of it.
+func readRules(rules []api.Rule, fault error, exists bool, last ruleFile) (file ruleFile, kept bool) {
+	compiled, problems := gate.Compile(rules)
+	fault = cmp.Or(fault, config.FirstError(problems))
+	if fault != nil && last.exists && last.everGood {
+		return ruleFile{last.rules, fault, true, exists}, true
+	}
+	return ruleFile{compiled, fault, fault == nil, exists}, false
 }
 
 // broken returns why there are no rules to go by.
@@ -100,13 +113,13 @@ func (h *Host) settings() *settings {
 func (h *Host) loadSettings() *settings {
 	return h.sources.config.load(h.configPath, func(data []byte, err error, last *settings) *settings {
 		read := config.Parse(h.configPath, data)
-		rules, problems := gate.Compile(read.Rules)
-		fault := cmp.Or(err, read.Err(), config.FirstError(problems))
-		if fault != nil && last != nil && last.everGood {
-			return &settings{last.Config, ruleFile{last.rules, fault, true}}
+		last = cmp.Or(last, defaultSettings)
+		rules, kept := readRules(read.Rules, cmp.Or(err, read.Err()), data != nil || err != nil, last.ruleFile)
+		if kept {
+			return &settings{last.Config, rules}
 		}
 		h.audit.SetMaxBytes(read.Audit.MaxBytes)
-		return &settings{read, ruleFile{rules, fault, fault == nil}}
+		return &settings{read, rules}
 	})
 }
 
@@ -114,9 +127,8 @@ func (h *Host) loadSettings() *settings {
 type bindingFile struct {
 	*workspace.Binding
 	ruleFile
-	path   string
-	exists bool
-	file   *tracked[bindingFile]
+	path string
+	file *tracked[bindingFile]
 }
 
 func (h *Host) loadBinding(path string) *bindingFile {
@@ -130,16 +142,11 @@ func loadBinding(file *tracked[bindingFile], path string) *bindingFile {
 		if err != nil {
 			read = workspace.ReadBinding(path)
 		}
-		rules, problems := gate.Compile(read.Rules)
-		fault := cmp.Or(read.Err(), config.FirstError(problems))
-		now := &bindingFile{read, ruleFile{rules, fault, fault == nil}, path, data != nil || err != nil, file}
-		// That a file was once absent is no last good version of it.
-		if fault != nil && last != nil && last.exists {
-			now.Binding = read.OrLastGood(last.Binding)
-			if last.everGood {
-				now.rules, now.everGood = last.rules, true
-			}
+		last = cmp.Or(last, new(bindingFile))
+		rules, _ := readRules(read.Rules, read.Err(), data != nil || err != nil, last.ruleFile)
+		if last.exists {
+			read = read.OrLastGood(last.Binding)
 		}
-		return now
+		return &bindingFile{read, rules, path, file}
 	})
 }
