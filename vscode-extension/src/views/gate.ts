@@ -40,7 +40,9 @@ export function grantRows(projects: Project[]): Row[] {
 }
 
 export function describeGrant(grant: Grant): { label: string; description: string } {
-  const where = grant.workspace ? `workspace ${grant.workspace}` : grant.project ? 'this project' : 'everywhere';
+  // A deny holds in every workspace of its project, whichever it was made in.
+  const workspace = grant.action === 'allow' && grant.workspace;
+  const where = workspace ? `workspace ${workspace}` : grant.project ? 'this project' : 'everywhere';
   return {
     label: `${grant.instance} › ${grant.tool === '*' ? 'all tools' : grant.tool}`,
     description: joined(' · ', grant.lapsed && 'lapsed', grant.action, where),
