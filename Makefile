@@ -65,5 +65,10 @@ clean: ## Remove what was built
 	rm -rf bin dist vscode-extension/dist vscode-extension/out
 
 %/node_modules: %/package-lock.json
-	cd $* && npm ci --no-audit --no-fund $(if $(filter e2e/thirdparty,$*),,--ignore-scripts)
+	cd $* && npm ci --ignore-scripts
+	@touch $@
+
+# The lock file has opencode's binaries for Linux only, which `npm ci` refuses. This installs the same versions.
+e2e/thirdparty/node_modules: e2e/thirdparty/package-lock.json
+	cd e2e/thirdparty && npm install --no-save
 	@touch $@
