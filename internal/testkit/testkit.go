@@ -74,6 +74,10 @@ func Build(t testing.TB, pkg string, flags ...string) string {
 		program := filepath.Join(dir, executable(path.Base(pkg)))
 		build := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-w", "-o", program}, flags, []string{pkg})...)
 		build.Dir = Repository()
+		if !slices.Contains(flags, "-race") {
+			// As the Makefile builds it, which also spares compiling every dependency once more.
+			build.Args, build.Env = slices.Insert(build.Args, 2, "-trimpath"), append(os.Environ(), "CGO_ENABLED=0")
+		}
 		if output, err := build.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("building %s: %w\n%s", pkg, err, output)
 		}
@@ -109,7 +113,7 @@ func Need(t testing.TB, program string) string {
 			return found
 		}
 	}
-	Unavailable(t, fmt.Sprintf("%s is missing: install it (npm ci in e2e/thirdparty brings the MCP programs) or set %s", program, variable))
+	Unavailable(t, fmt.Sprintf("%s is missing: install it (make test-tools brings the MCP programs) or set %s", program, variable))
 	return ""
 }
 
