@@ -98,7 +98,7 @@ linters:
     rules:
       # Clients and tests do have an environment of their own.
       - linters: [forbidigo]
-        path: ^(cmd|bench|scripts|e2e|internal/(daemon|testkit))/|_test\.go$
+        path: (^|/)(cmd|bench|scripts|e2e|internal/(daemon|testkit))/|_test\.go$
 
 formatters:
   enable: [gofmt, goimports]
