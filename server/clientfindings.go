@@ -97,12 +97,5 @@ func ownedKeyMessage(overlay workspace.Overlay, entry *idefile.Entry) string {
 		pin = "It pins workspace " + entry.Pin
 	}
 	return fmt.Sprintf("%q is managed by workspace %s, so the companion ignores this entry. %s. "+
-		"The client that reads this file may still start it, outside the gate: remove it.", entry.Key, workspaceLabel(*overlay.Workspace), pin)
-}
-
-func workspaceLabel(bound api.Workspace) string {
-	if bound.Name == "" || bound.Name == bound.ID {
-		return bound.ID
-	}
-	return fmt.Sprintf("%s (%s)", bound.Name, bound.ID)
+		"The client that reads this file may still start it, outside the gate: remove it.", entry.Key, overlay.Workspace.Label(), pin)
 }

@@ -81,7 +81,7 @@ func (a *app) chooseWorkspace(ctx context.Context, engine string) (string, error
 	if len(list.Workspaces) > 0 {
 		var options []string
 		for _, workspace := range list.Workspaces {
-			options = append(options, workspaceLabel(workspace))
+			options = append(options, workspace.Label())
 		}
 		chosen, err := a.choose(ctx, "Which workspace?", append(options, "another one, by its id"))
 		if err != nil {

@@ -68,7 +68,7 @@ func (a *app) showStatus(status api.Status) {
 	a.printf("%s: %s\n\n", status.Outcome, status.Message)
 	var workspace, engine, tools string
 	if w := status.Workspace; w != nil {
-		workspace = workspaceLabel(*w)
+		workspace = w.Label()
 	}
 	if e := status.Engine; e != nil {
 		engine = e.Key + " " + e.Version
@@ -91,13 +91,6 @@ func (a *app) showStatus(status api.Status) {
 	if len(status.Problems) > 0 {
 		a.printf("\nProblems:\n  %s", strings.Join(status.Problems, "\n  "))
 	}
-}
-
-func workspaceLabel(workspace api.Workspace) string {
-	if workspace.Name == "" || workspace.Name == workspace.ID {
-		return workspace.ID
-	}
-	return fmt.Sprintf("%s (%s)", workspace.Name, workspace.ID)
 }
 
 func engineListing[R any](a *app, name, short, method string, show func(R)) *cobra.Command {

@@ -1,6 +1,9 @@
 package api
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"fmt"
+)
 
 // Outcome is what became of a project's binding.
 type Outcome string
@@ -51,6 +54,14 @@ type Host struct {
 type Workspace struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
+}
+
+// Label names the workspace for people: its name with its id, or the id alone.
+func (w Workspace) Label() string {
+	if w.Name == "" || w.Name == w.ID {
+		return w.ID
+	}
+	return fmt.Sprintf("%s (%s)", w.Name, w.ID)
 }
 
 // Engine describes the engine of a binding.
