@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"mcp-companion/internal/sys/environ"
+	"mcp-companion/internal/sys/realpath"
 )
 
 var (
@@ -22,7 +23,7 @@ func (c *Config) env(l *layout, server environ.Env) environ.Env {
 		dropped = append(dropped, server.Only(proxies...).Pairs()...)
 	}
 	for _, pair := range server.Only("XDG_*_HOME", "COREPACK_HOME").Pairs() {
-		if _, folder, _ := strings.Cut(pair, "="); !holds(l.Home, folder) {
+		if _, folder, _ := strings.Cut(pair, "="); !realpath.Contains(l.Home, folder) {
 			dropped = append(dropped, pair)
 		}
 	}

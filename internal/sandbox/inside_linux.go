@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"mcp-companion/internal/sys/realpath"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -82,7 +84,7 @@ func linkIntoHome(l *layout) error {
 	linked := ""
 	for _, path := range l.paths() {
 		e := l.Entries[path]
-		if relative, inHome := strings.CutPrefix(path, l.UserHome+"/"); inHome && e.Access != hidden && e.Source == "" && !holds(linked, path) {
+		if relative, inHome := strings.CutPrefix(path, l.UserHome+"/"); inHome && e.Access != hidden && e.Source == "" && !realpath.Contains(linked, path) {
 			if err := makeLink(home, link{relative, path}); err != nil {
 				return err
 			}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"mcp-companion/internal/sys/realpath"
 )
 
 type access int
@@ -67,7 +69,7 @@ func (c *Config) layout() (*layout, error) {
 	if l.UserHome, l.Links, err = resolve(l.Home); err != nil || !filepath.IsAbs(l.Home) || l.UserHome == "/" {
 		return nil, errors.New("a sandbox needs HOME to name the user's home folder; set it for the agent or editor")
 	}
-	if project, _, _ := resolve(c.Project); holds(project, l.UserHome) {
+	if project, _, _ := resolve(c.Project); realpath.Contains(project, l.UserHome) {
 		l.note("The project's root %s is or holds your home, so it is not granted.", c.Project)
 	} else if project != "" {
 		l.project, l.untrusted = project, append(l.untrusted, project)
@@ -136,9 +138,9 @@ func (l *layout) resolveAsked(c *Config) (asked []grant, err error) {
 			return nil, fmt.Errorf("its sandbox may write to %s, which does not exist; create it, or name the folder that will hold it", path)
 		case err != nil:
 			return nil, fmt.Errorf("its sandbox may write to %s, which cannot be used: %w", path, err)
-		case l.isSecret(g.real) || holds("/proc", g.real):
+		case l.isSecret(g.real) || realpath.Contains("/proc", g.real):
 			l.note("%s is never granted, since it leads out of the sandbox.", path)
-		case p.FromProject && holds(g.real, l.UserHome):
+		case p.FromProject && realpath.Contains(g.real, l.UserHome):
 			if p.Writable {
 				return nil, fmt.Errorf("its sandbox may write to a path from the project's root, which here is %s and so is or holds your home; "+
 					"use it in a project's folder", path)
@@ -156,7 +158,7 @@ func (l *layout) resolveAsked(c *Config) (asked []grant, err error) {
 // newFolder returns where a missing path can be made, or "". A clone has no output folder, since git keeps no empty one.
 func (l *layout) newFolder(c *Config, path string) string {
 	looksLikeFile := filepath.Ext(strings.TrimPrefix(filepath.Base(path), ".")) != ""
-	if l.project == "" || l.isSecret(l.project) || !holds(c.Project, path) || looksLikeFile {
+	if l.project == "" || l.isSecret(l.project) || !realpath.Contains(c.Project, path) || looksLikeFile {
 		return ""
 	}
 	folder := filepath.Join(l.project, strings.TrimPrefix(path, c.Project))
@@ -184,7 +186,7 @@ func topFolders(access access) (grants []grant) {
 // addPrivate gives the server its own home and temporary folder.
 func (l *layout) addPrivate(c *Config, asked []grant) {
 	isAsked := func(path string) bool {
-		return slices.ContainsFunc(asked, func(g grant) bool { return holds(g.real, path) })
+		return slices.ContainsFunc(asked, func(g grant) bool { return realpath.Contains(g.real, path) })
 	}
 	private := filepath.Clean(c.Private)
 	// It may not exist yet, and its parent neither.
@@ -232,7 +234,7 @@ func (l *layout) addAsked(asked []grant) error {
 // checkLinks keeps a link that a repository ships, or that the server made in an earlier run, from granting its target.
 func (l *layout) checkLinks(g grant) error {
 	via := l.untrustedLink(g.links)
-	if via == nil || l.shows(g.real, g.access) || g.access == read && slices.ContainsFunc(l.untrusted, func(folder string) bool { return holds(folder, g.real) }) {
+	if via == nil || l.shows(g.real, g.access) || g.access == read && slices.ContainsFunc(l.untrusted, func(folder string) bool { return realpath.Contains(folder, g.real) }) {
 		return nil
 	}
 	return fmt.Errorf("its sandbox does not follow the link %s, which the project or the server can change; if it is meant to have %s, name that path", via.Path, g.real)
@@ -240,7 +242,7 @@ func (l *layout) checkLinks(g grant) error {
 
 func (l *layout) untrustedLink(links []link) *link {
 	for _, link := range links {
-		if slices.ContainsFunc(l.untrusted, func(folder string) bool { return holds(folder, link.Path) && folder != link.Path }) {
+		if slices.ContainsFunc(l.untrusted, func(folder string) bool { return realpath.Contains(folder, link.Path) && folder != link.Path }) {
 			return &link
 		}
 	}
@@ -256,8 +258,8 @@ func (l *layout) addFolders(c *Config) error {
 		}
 		l.Dir = real
 		switch g := (grant{real: real, links: links, access: read}); {
-		case holds(real, l.UserHome):
-		case l.isSecret(real) || holds("/proc", real) || real == l.Temp:
+		case realpath.Contains(real, l.UserHome):
+		case l.isSecret(real) || realpath.Contains("/proc", real) || real == l.Temp:
 			l.note("%s is a folder that a sandbox hides or replaces, or lies in one, so it is not granted.", path)
 		default:
 			if err := l.checkLinks(g); err != nil {
@@ -282,14 +284,14 @@ func (l *layout) add(g grant, listed bool) {
 	}
 	// Grants only add, so what lies below with no more access is covered from now on.
 	maps.DeleteFunc(l.Entries, func(path string, e entry) bool {
-		return holds(g.real, path) && e.Source == "" && e.Access != hidden && e.Access <= g.access && !l.isCovered(g.real, path)
+		return realpath.Contains(g.real, path) && e.Source == "" && e.Access != hidden && e.Access <= g.access && !l.isCovered(g.real, path)
 	})
 	l.Entries[g.real] = entry{Access: g.access, listed: listed}
 }
 
 // isCovered reports whether a private or hidden folder lies between folder and path.
 func (l *layout) isCovered(folder, path string) bool {
-	for dir := filepath.Dir(path); dir != folder && holds(folder, dir); dir = filepath.Dir(dir) {
+	for dir := filepath.Dir(path); dir != folder && realpath.Contains(folder, dir); dir = filepath.Dir(dir) {
 		if e, found := l.Entries[dir]; found && (e.Source != "" || e.Access == hidden) || slices.Contains(l.secret, dir) {
 			return true
 		}
@@ -322,7 +324,7 @@ func (l *layout) granted(access access) []string {
 // restrictsBelow reports whether something in folder has less than that access.
 func (l *layout) restrictsBelow(folder string, access access) bool {
 	for path, e := range l.Entries {
-		if e.Access < access && path != folder && holds(folder, path) {
+		if e.Access < access && path != folder && realpath.Contains(folder, path) {
 			return true
 		}
 	}

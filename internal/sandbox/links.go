@@ -42,11 +42,6 @@ func resolve(path string) (real string, links []link, err error) {
 	return real, links, nil
 }
 
-// holds reports whether path is folder or lies in it.
-func holds(folder, path string) bool {
-	return folder != "" && (path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/"))
-}
-
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil

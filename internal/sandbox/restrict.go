@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"mcp-companion/internal/sys/realpath"
 )
 
 // secretPaths returns what would let a server read the user's secrets, approve its own calls, or have another process
@@ -30,7 +32,7 @@ func (c *Config) secretPaths() []string {
 }
 
 func (l *layout) isSecret(path string) bool {
-	return !holds(l.emptyProject, path) && slices.ContainsFunc(l.secret, func(secret string) bool { return holds(secret, path) })
+	return !realpath.Contains(l.emptyProject, path) && slices.ContainsFunc(l.secret, func(secret string) bool { return realpath.Contains(secret, path) })
 }
 
 func (l *layout) hideSecrets() {
@@ -65,7 +67,7 @@ func (l *layout) protect(c *Config, asked []grant) {
 		}
 		l.lower(path, read)
 		for _, inside := range named {
-			if holds(path, inside) {
+			if realpath.Contains(path, inside) {
 				l.Entries[inside] = entry{Access: write, listed: true}
 			}
 		}
@@ -89,7 +91,7 @@ func withLinks(paths []string) (all []string) {
 func (l *layout) lower(path string, access access) {
 	// A folder with an entry cannot be renamed, which would take path out from under its own.
 	if folder, e := l.at(path); e.Access == write {
-		for dir := filepath.Dir(path); dir != folder && holds(folder, dir); dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(path); dir != folder && realpath.Contains(folder, dir); dir = filepath.Dir(dir) {
 			l.Entries[dir] = entry{Access: write}
 		}
 	}

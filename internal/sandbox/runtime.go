@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"mcp-companion/internal/sys/proc"
+	"mcp-companion/internal/sys/realpath"
 )
 
 var (
@@ -140,7 +141,7 @@ func startsAsProgram(path string) bool {
 // installation returns the folder that a program was installed or built in, or "". A link that is not trusted may lead
 // to a runtime, but not to another of the user's projects.
 func (l *layout) installation(program string, trusted bool) string {
-	if holds(l.project, program) {
+	if realpath.Contains(l.project, program) {
 		return ""
 	}
 	if prefix := installPrefix(program); prefix != "" && !l.isShared(prefix) {
@@ -176,7 +177,7 @@ func installPrefix(program string) string {
 
 // isShared reports whether a folder holds the data of many programs, as the Windows home does under WSL.
 func (l *layout) isShared(folder string) bool {
-	holdsOfHome := func(name string) bool { return holds(folder, filepath.Join(l.UserHome, name)) }
-	return slices.Contains([]string{"/tmp", "/var", "/var/tmp"}, folder) || holds("/proc", folder) ||
+	holdsOfHome := func(name string) bool { return realpath.Contains(folder, filepath.Join(l.UserHome, name)) }
+	return slices.Contains([]string{"/tmp", "/var", "/var/tmp"}, folder) || realpath.Contains("/proc", folder) ||
 		slices.ContainsFunc([]string{".local/share", ".config", ".cache"}, holdsOfHome) || exists(filepath.Join(folder, "AppData"))
 }

@@ -15,6 +15,7 @@ import (
 
 	"mcp-companion/internal/sys/environ"
 	"mcp-companion/internal/sys/proc"
+	"mcp-companion/internal/sys/realpath"
 	"mcp-companion/internal/text/hostlist"
 	"mcp-companion/server/api"
 )
@@ -133,7 +134,7 @@ func (c *Config) Identity() []string {
 	}
 	parts := []string{fmt.Sprint("sandbox ", c.FilesOnly), c.Env.Get(ABIVariable)}
 	for _, path := range c.Paths {
-		if path.FromProject && holds(c.Project, path.Name) {
+		if path.FromProject && realpath.Contains(c.Project, path.Name) {
 			path.Name = "." + strings.TrimPrefix(path.Name, c.Project)
 		}
 		parts = append(parts, fmt.Sprint(path.Writable, path.FromProject), path.Name)

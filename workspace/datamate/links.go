@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp-companion/internal/sys/realpath"
 	"mcp-companion/internal/text/rawjson"
 	"mcp-companion/server/api"
 )
@@ -78,8 +79,7 @@ func (a *Account) FindLink(root, dir string) (Link, error) {
 }
 
 func isBelow(dir, root string) bool {
-	relative, err := filepath.Rel(root, dir)
-	return err == nil && relative != "." && filepath.IsLocal(relative)
+	return realpath.Contains(root, dir) && !realpath.Contains(dir, root)
 }
 
 // owns reports whether the file's ids are this account's.

@@ -191,10 +191,7 @@ type place string
 // anyProject stands for the root of the project, in an entry that is for all of them.
 const anyProject = string(filepath.Separator) + "\x00"
 
-func (p place) holds(other place) bool {
-	relative, err := filepath.Rel(string(p), string(other))
-	return p != "" && other != "" && err == nil && filepath.IsLocal(relative)
-}
+func (p place) holds(other place) bool { return realpath.Contains(string(p), string(other)) }
 
 func (r *reader) place(path string) place {
 	root := cmp.Or(r.Project, anyProject)

@@ -12,6 +12,7 @@ import (
 	"mcp-companion/internal/secret"
 	"mcp-companion/internal/sys/fileid"
 	"mcp-companion/internal/sys/proc"
+	"mcp-companion/internal/sys/realpath"
 	"mcp-companion/internal/text/relocate"
 )
 
@@ -102,7 +103,7 @@ func (r Resolver) InEmptyFolder(ctx context.Context, client Client, at project.L
 	missing, notFound := errors.AsType[*proc.NotFoundError](err)
 	// The folder around it counts too, for a path that starts with "..".
 	switch around := filepath.Dir(empty.Root); {
-	case notFound && isUnder(missing.File, around), err == nil && spec.Dir != empty.Root && isUnder(spec.Dir, around):
+	case notFound && realpath.Contains(around, missing.File), err == nil && spec.Dir != empty.Root && realpath.Contains(around, spec.Dir):
 		return nil, ErrNeedsProject
 	case err != nil:
 		return nil, err
@@ -114,5 +115,3 @@ func (r Resolver) InEmptyFolder(ctx context.Context, client Client, at project.L
 	spec.AheadOf, spec.Policy.Private = at.Root, true
 	return spec, nil
 }
-
-func isUnder(path, folder string) bool { return relocate.Text(path, folder, "") != path }

@@ -14,6 +14,7 @@ import (
 	"mcp-companion/internal/sys/environ"
 	"mcp-companion/internal/sys/fileid"
 	"mcp-companion/internal/sys/proc"
+	"mcp-companion/internal/text/relocate"
 	"mcp-companion/registry"
 )
 
@@ -101,7 +102,9 @@ func (s *Spec) usesVersionManager(programs []string) bool {
 	return slices.ContainsFunc(words, proc.IsShim) || slices.ContainsFunc(s.Env.Only(environ.VersionManagers...).Pairs(), func(pair string) bool {
 		name, value, _ := strings.Cut(pair, "=")
 		return slices.ContainsFunc(words, func(word string) bool {
-			return strings.Contains(word, name) || filepath.IsAbs(value) && isUnder(word, value)
+			return strings.Contains(word, name) || filepath.IsAbs(value) && mentionsFolder(word, value)
 		})
 	})
 }
+
+func mentionsFolder(text, folder string) bool { return relocate.Text(text, folder, "") != text }

@@ -47,10 +47,7 @@ func (s *Spec) ArgumentsOutside(granted []string) (paths []string) {
 		}
 		path := proc.Absolute(arg, s.Sandbox.Env, s.Dir)
 		real, err := realpath.Resolve(path)
-		holds := func(folder string) bool {
-			below, err := filepath.Rel(folder, real)
-			return err == nil && filepath.IsLocal(below)
-		}
+		holds := func(folder string) bool { return realpath.Contains(folder, real) }
 		if arg != "" && err == nil && (holds(home) || slices.ContainsFunc(dataFolders, holds)) && !slices.ContainsFunc(granted, holds) && !slices.Contains(paths, path) {
 			paths = append(paths, path)
 		}

@@ -10,6 +10,7 @@ import (
 	"mcp-companion/internal/host/secretcmd"
 	"mcp-companion/internal/sys/environ"
 	"mcp-companion/internal/sys/proc"
+	"mcp-companion/internal/sys/realpath"
 	"mcp-companion/internal/upstream"
 	"mcp-companion/internal/upstream/oauth"
 	"mcp-companion/registry"
@@ -76,7 +77,7 @@ func (s *Spec) IsRemote() bool { return s.Transport != api.TransportStdio }
 // MayLinger reports whether the server may outlive its last client. No other client could use a private one, and
 // Windows deletes or renames no folder that a process works in.
 func (s *Spec) MayLinger() bool {
-	holdsProject := runtime.GOOS == "windows" && !s.IsRemote() && isUnder(s.Dir, s.Folder.Root)
+	holdsProject := runtime.GOOS == "windows" && !s.IsRemote() && realpath.Contains(s.Folder.Root, s.Dir)
 	return !s.Policy.Private && !holdsProject
 }
 

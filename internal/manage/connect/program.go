@@ -13,6 +13,7 @@ import (
 
 	"mcp-companion/internal/sys/atomicfile"
 	"mcp-companion/internal/sys/buildinfo"
+	"mcp-companion/internal/sys/realpath"
 )
 
 // transientFolders are replaced by an update, or emptied by a cleanup.
@@ -47,10 +48,7 @@ func sameContent(a, b string) bool {
 }
 
 func (e Environment) isStable(path string) bool {
-	inside := func(dir string) bool {
-		relative, err := filepath.Rel(dir, path)
-		return err == nil && filepath.IsLocal(relative)
-	}
+	inside := func(dir string) bool { return realpath.Contains(dir, path) }
 	switch {
 	case !filepath.IsAbs(path):
 		return false

@@ -9,6 +9,7 @@ import (
 
 	"mcp-companion/internal/manage/connect"
 	"mcp-companion/internal/manage/connect/dialect"
+	"mcp-companion/internal/sys/realpath"
 	"mcp-companion/internal/text/glob"
 	"mcp-companion/internal/text/rawjson"
 	"mcp-companion/internal/text/toolname"
@@ -74,11 +75,6 @@ func matches(pattern, name string) bool {
 
 func isExact(pattern string) bool { return !strings.ContainsAny(pattern, `*?[\`) }
 
-func inside(path, folder string) bool {
-	relative, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(relative)
-}
-
 // limits returns all that limits the instance where the entry applies, with the denials last.
 func (g *guard) limits() ([]limit, error) {
 	p, instance := g.plan, g.instance
@@ -109,9 +105,9 @@ func (g *guard) limits() ([]limit, error) {
 	for _, l := range append(all, own...) {
 		switch {
 		case g.Project == "":
-		case l.project == "", inside(g.folder, l.project), inside(workspace.MainRoot(g.Project), l.project):
+		case l.project == "", realpath.Contains(l.project, g.folder), realpath.Contains(l.project, workspace.MainRoot(g.Project)):
 			l.project = ""
-		case !inside(l.project, g.Project):
+		case !realpath.Contains(g.Project, l.project):
 			continue
 		}
 		applying = append(applying, l)

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 
 	"mcp-companion/internal/host/launch"
@@ -10,6 +9,7 @@ import (
 	"mcp-companion/internal/sandboxdiff"
 	"mcp-companion/internal/sys/environ"
 	"mcp-companion/internal/sys/proc"
+	"mcp-companion/internal/sys/realpath"
 	"mcp-companion/internal/text/cmdline"
 	"mcp-companion/server/api"
 	"mcp-companion/workspace"
@@ -85,8 +85,7 @@ func (c *declaredCandidate) isProtected(written string) bool {
 	root, env := c.plan.sync.project.Root, c.plan.Env
 	path, err := environ.Expand(written, environ.Variables{Env: env, WorkspaceFolder: root})
 	return err == nil && slices.ContainsFunc(launch.ProtectedPaths(root, env), func(protected string) bool {
-		below, err := filepath.Rel(protected, proc.Absolute(path, env, root))
-		return err == nil && filepath.IsLocal(below)
+		return realpath.Contains(protected, proc.Absolute(path, env, root))
 	})
 }
 

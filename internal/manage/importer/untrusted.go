@@ -28,8 +28,7 @@ func (p *plan) fromProject(c *candidate) bool {
 	home, _ := realpath.Resolve(p.Env.Home())
 	_, noGit := os.Lstat(filepath.Join(root, ".git"))
 	_, noBinding := os.Lstat(filepath.Join(root, workspace.BindingFile))
-	below, err := filepath.Rel(p.Root, root)
-	return root != home && (noGit == nil || noBinding == nil || err == nil && filepath.IsLocal(below) && p.Root != home)
+	return root != home && (noGit == nil || noBinding == nil || realpath.Contains(p.Root, root) && p.Root != home)
 }
 
 // checkSecrets looks at the final values, since an env file, an input or a folder's name can each supply a part.

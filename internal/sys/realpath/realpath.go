@@ -43,12 +43,12 @@ func (r Resolver) Inside(path, folder string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	inside := contains(folder, followed)
+	inside := containsFile(folder, followed)
 	if cleaned := filepath.Clean(path); cleaned != path {
 		if followed, err = follow(cleaned); err != nil {
 			return false, err
 		}
-		if contains(folder, followed) != inside {
+		if containsFile(folder, followed) != inside {
 			return false, errLinkThenParent
 		}
 	}
@@ -163,8 +163,8 @@ func linkTarget(path string) (string, error) {
 	return "", nil
 }
 
-// contains compares files as well as names, since a file system may ignore case or know a folder by two names.
-func contains(folder, path string) bool {
+// containsFile compares files as well as names, since a file system may ignore case or know a folder by two names.
+func containsFile(folder, path string) bool {
 	info, err := os.Stat(folder)
 	for {
 		if path == folder {
