@@ -6,6 +6,7 @@ import (
 
 	"mcp-companion/internal/host/project"
 	"mcp-companion/internal/secret"
+	"mcp-companion/internal/sys/fileid"
 	"mcp-companion/internal/sys/proc"
 	"mcp-companion/internal/upstream"
 )
@@ -20,7 +21,7 @@ func (s *Spec) setRoots(client Client, at project.Location) {
 	switch {
 	case s.AgentRoots != nil:
 		folders = *s.AgentRoots
-		if len(folders) == 1 && isSameFolder(folders[0], at.Root) {
+		if len(folders) == 1 && fileid.Same(folders[0], at.Root) {
 			folders = []string{at.Root}
 		}
 	case s.Instance.Roots, s.Instance.AgentRoots && project.MayBeProject(at.Root, client.Env) && !s.namesFolderOtherThan(at.Root):
@@ -36,12 +37,6 @@ func (s *Spec) namesFolderOtherThan(root string) bool {
 	return slices.ContainsFunc(s.Args, func(arg secret.Value) bool {
 		path := proc.Absolute(arg.Reveal(), s.Env, s.Dir)
 		info, err := os.Stat(path)
-		return err == nil && info.IsDir() && !isSameFolder(path, root)
+		return err == nil && info.IsDir() && !fileid.Same(path, root)
 	})
-}
-
-func isSameFolder(a, b string) bool {
-	first, err := os.Stat(a)
-	second, secondErr := os.Stat(b)
-	return err == nil && secondErr == nil && os.SameFile(first, second)
 }

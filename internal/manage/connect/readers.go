@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"mcp-companion/internal/manage/connect/dialect"
+	"mcp-companion/internal/sys/fileid"
 	"mcp-companion/workspace/idefile"
 )
 
@@ -16,7 +17,7 @@ func (e Environment) Readers(file File, all []File) []*idefile.Client {
 	for _, client := range idefile.Clients() {
 		switch {
 		case client == file.Client:
-		case slices.ContainsFunc(all, func(other File) bool { return other.Client == client && isSameFile(file.Path, other.Path) }):
+		case slices.ContainsFunc(all, func(other File) bool { return other.Client == client && fileid.Same(file.Path, other.Path) }):
 			linked = append(linked, client)
 		case dialect.Of(client).Reads(file.Path) && e.isInstalled(client):
 			others = append(others, client)
@@ -27,12 +28,6 @@ func (e Environment) Readers(file File, all []File) []*idefile.Client {
 		return others
 	}
 	return slices.Concat([]*idefile.Client{file.Client}, linked, others)
-}
-
-func isSameFile(a, b string) bool {
-	first, errFirst := os.Stat(a)
-	second, errSecond := os.Stat(b)
-	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }
 
 // isInstalled goes by what a client leaves in the folders of its user files. One that has never run has no server to lose.

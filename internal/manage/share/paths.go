@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"mcp-companion/internal/sandboxdiff"
+	"mcp-companion/internal/sys/fileid"
 	"mcp-companion/internal/sys/portable"
 	"mcp-companion/internal/sys/proc"
 	"mcp-companion/internal/text/printable"
@@ -64,7 +65,7 @@ func (d *draft) nameOnPath(ctx context.Context) string {
 		return ""
 	}
 	name := strings.TrimSuffix(strings.TrimSuffix(filepath.Base(command), ".exe"), ".cmd")
-	if found, _, err := proc.Find(ctx, name, d.Env, d.Root); err == nil && portable.SameFile(found, proc.Absolute(command, d.Env, d.Root)) {
+	if found, _, err := proc.Find(ctx, name, d.Env, d.Root); err == nil && fileid.Same(found, proc.Absolute(command, d.Env, d.Root)) {
 		return name
 	}
 	return ""

@@ -3,11 +3,11 @@ package portable
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"mcp-companion/internal/sys/fileid"
 	"mcp-companion/internal/text/relocate"
 )
 
@@ -46,17 +46,10 @@ func (f Folders) TextThroughLinks(text string) string {
 	}
 	for dir := path; filepath.IsAbs(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		for _, folder := range f.innermostFirst() {
-			if rest, ok := strings.CutPrefix(filepath.ToSlash(path), strings.TrimRight(filepath.ToSlash(dir), "/")); ok && SameFile(dir, folder.path) {
+			if rest, ok := strings.CutPrefix(filepath.ToSlash(path), strings.TrimRight(filepath.ToSlash(dir), "/")); ok && fileid.Same(dir, folder.path) {
 				return f.Text(flag + folder.reference + rest)
 			}
 		}
 	}
 	return f.Text(text)
-}
-
-// SameFile reports whether two paths lead to one file that exists.
-func SameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
 }
