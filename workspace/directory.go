@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mcp-companion/internal/secret"
+	"mcp-companion/internal/text/english"
 	"mcp-companion/internal/text/jsonc"
 	"mcp-companion/server/api"
 )
@@ -110,7 +111,7 @@ func match(workspaces []api.Workspace, text string) (api.Workspace, error) {
 			}
 		}
 		if len(ids) > 1 {
-			return api.Workspace{}, api.Invalid("%d workspaces are named %.70q; link one by its id: %s", len(ids), text, joinFirstFew(ids))
+			return api.Workspace{}, api.Invalid("%d workspaces are named %.70q; link one by its id: %s", len(ids), text, english.FirstFew(ids))
 		}
 		if len(ids) == 1 {
 			return found, nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"mcp-companion/internal/text/english"
 	"mcp-companion/server/api"
 )
 
@@ -75,7 +76,7 @@ func sortedSet(names []string) []string {
 
 // describeInventory formats an inventory: "3 of 4 declared tools; missing: x".
 func describeInventory(inventory api.Inventory) string {
-	text := count(len(inventory.Delivered), "tool")
+	text := english.Count(len(inventory.Delivered), "tool")
 	if declared := len(inventory.Declared); declared > 0 {
 		text = fmt.Sprintf("%d of %d declared tools", declared-len(inventory.Missing), declared)
 	}
@@ -89,5 +90,5 @@ func describeInventory(inventory api.Inventory) string {
 			missing[i] += " (" + reason + ")"
 		}
 	}
-	return text + "; missing: " + joinFirstFew(missing)
+	return text + "; missing: " + english.FirstFew(missing)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"mcp-companion/internal/text/english"
 	"mcp-companion/server/api"
 )
 
@@ -120,7 +121,7 @@ func (o Overlay) with(outcome api.Outcome, format string, args ...any) Overlay {
 func (o Overlay) withMessage() Overlay {
 	o.Message = o.cause
 	if o.Outcome.IsRefusal() && o.inventory != nil {
-		o.Message = fmt.Sprintf("Missing %s. %s", count(len(o.inventory.Missing), "declared tool"), o.cause)
+		o.Message = fmt.Sprintf("Missing %s. %s", english.Count(len(o.inventory.Missing), "declared tool"), o.cause)
 	}
 	if o.stderr != "" {
 		o.Message += "\nThe end of its stderr:\n" + o.stderr

@@ -6,6 +6,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/spf13/cobra"
 
+	"mcp-companion/internal/text/english"
 	"mcp-companion/server/api"
 )
 
@@ -34,7 +35,7 @@ This command shows the difference and accepts exactly that. On a terminal it ask
 			asking := len(list.Changes) > 0 && isTerminal(a.stdin) && !yes
 			if asking {
 				showChanges(a.warnf, list)
-				if !a.confirm(ctx, "Accept "+plural(len(list.Changes), "changed tool")+"?") {
+				if !a.confirm(ctx, "Accept "+english.Count(len(list.Changes), "changed tool")+"?") {
 					return errors.New("nothing was accepted")
 				}
 			} else if !a.json {
@@ -42,7 +43,7 @@ This command shows the difference and accepts exactly that. On a terminal it ask
 			}
 			_, err = report(ctx, a, api.MethodGateAccept, api.AcceptParams{NameParams: name, Digest: list.Digest}, func(api.ChangeList) {
 				if len(list.Changes) > 0 {
-					a.printf("Accepted %s of %s.", plural(len(list.Changes), "changed tool"), list.Instance)
+					a.printf("Accepted %s of %s.", english.Count(len(list.Changes), "changed tool"), list.Instance)
 				}
 			})
 			return err

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcp-companion/internal/callview"
+	"mcp-companion/internal/text/english"
 	"mcp-companion/internal/text/printable"
 	"mcp-companion/server/api"
 )
@@ -80,7 +81,7 @@ func (a *app) showActivityDetail(detail api.ActivityDetail) {
 			a.printf("%s", withDots(printable.EscapeLines(resultPartText(part))))
 		}
 		if omitted := detail.Result.OmittedParts; omitted > 0 {
-			a.printf("(%s more)", plural(omitted, "part"))
+			a.printf("(%s more)", english.Count(omitted, "part"))
 		}
 	}
 	for _, note := range detail.Notes {
@@ -91,8 +92,8 @@ func (a *app) showActivityDetail(detail api.ActivityDetail) {
 // resultPartText names what a terminal cannot show.
 func resultPartText(part api.ResultPart) string {
 	if part.Kind == api.ResultText || part.Kind == api.ResultStructured || part.Kind == api.ResultOther {
-		return part.Text + when(part.OmittedBytes > 0, "\n("+plural(part.OmittedBytes, "byte")+" more)")
+		return part.Text + when(part.OmittedBytes > 0, "\n("+english.Count(part.OmittedBytes, "byte")+" more)")
 	}
-	about := oneLine(strings.Join([]string{string(part.Kind), part.MimeType, part.URI, when(part.Bytes > 0, plural(part.Bytes, "byte"))}, " "))
+	about := oneLine(strings.Join([]string{string(part.Kind), part.MimeType, part.URI, when(part.Bytes > 0, english.Count(part.Bytes, "byte"))}, " "))
 	return "[" + about + "]\n" + part.Text
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 
+	"mcp-companion/internal/text/english"
 	"mcp-companion/server/api"
 )
 
@@ -32,6 +33,6 @@ func (a *app) discoverAhead(ctx context.Context, params api.DiscoverParams) {
 		}
 	}
 	if servers > 0 {
-		a.warnf("Discovered %s of %s, so an agent's first list need not wait.", plural(tools, "tool"), plural(servers, "server"))
+		a.warnf("Discovered %s of %s, so an agent's first list need not wait.", english.Count(tools, "tool"), english.Count(servers, "server"))
 	}
 }

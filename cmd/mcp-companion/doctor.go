@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcp-companion/internal/sys/buildinfo"
+	"mcp-companion/internal/text/english"
 	"mcp-companion/server/api"
 )
 
@@ -54,5 +55,5 @@ func (a *app) showCheckup(checkup api.Checkup) {
 			a.printf("%18s fix: %s", "", oneLine(finding.Fix))
 		}
 	}
-	a.printf("\n%s, %s.", plural(counts[api.SeverityError], "error"), plural(counts[api.SeverityWarning], "warning"))
+	a.printf("\n%s, %s.", english.Count(counts[api.SeverityError], "error"), english.Count(counts[api.SeverityWarning], "warning"))
 }

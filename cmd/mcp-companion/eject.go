@@ -16,6 +16,7 @@ import (
 	"mcp-companion/internal/manage/eject"
 	"mcp-companion/internal/manage/importer"
 	"mcp-companion/internal/sys/environ"
+	"mcp-companion/internal/text/english"
 	"mcp-companion/internal/text/shell"
 	"mcp-companion/registry"
 	"mcp-companion/server/api"
@@ -131,7 +132,7 @@ func (a *app) ejectToClients(ctx context.Context, params api.EjectParams) (plan 
 	}
 	showEjectPlan(a.warnf, plan)
 	for len(plan.Files) > 0 {
-		if !a.confirm(ctx, fmt.Sprintf("Change %s, with the servers' secrets in plain text?", plural(len(plan.Files), "file"))) {
+		if !a.confirm(ctx, fmt.Sprintf("Change %s, with the servers' secrets in plain text?", english.Count(len(plan.Files), "file"))) {
 			return plan, errors.New("nothing was written")
 		}
 		agreed, declined := a.askAboutTracked(ctx, plan.Files)
@@ -139,7 +140,7 @@ func (a *app) ejectToClients(ctx context.Context, params api.EjectParams) (plan 
 			if _, err := ejector.Apply(ctx, api.EjectConsent{EjectParams: params, Digest: plan.Digest, Tracked: agreed}); err != nil {
 				return plan, err
 			}
-			a.warnf("Changed %s.", plural(len(plan.Files), "file"))
+			a.warnf("Changed %s.", english.Count(len(plan.Files), "file"))
 			return plan, nil
 		}
 		params.Declined = append(params.Declined, declined...)
@@ -216,7 +217,7 @@ func (a *app) ejectToFile(ctx context.Context, path string) error {
 			a.warnf("%s is confined now. The file keeps its sandbox for `mcp-companion import`, but other clients run it unconfined.", instance.Name)
 		}
 	}
-	count := plural(len(stored.Instances()), "instance")
+	count := english.Count(len(stored.Instances()), "instance")
 	if !a.confirm(ctx, fmt.Sprintf("Write %s to %s, with their secrets in plain text?", count, path)) {
 		return errors.New("nothing was written")
 	}

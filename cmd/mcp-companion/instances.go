@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcp-companion/internal/text/cmdline"
+	"mcp-companion/internal/text/english"
 	"mcp-companion/internal/text/rawjson"
 	"mcp-companion/internal/text/shell"
 	"mcp-companion/server/api"
@@ -102,7 +103,7 @@ func (a *app) warnOfState(name string, state api.State, detail string) {
 }
 
 func (a *app) showRefreshed(instance api.Instance) {
-	a.printf("%s has %s%s", instance.Name, plural(len(instance.ToolsCache), "tool"), when(len(instance.ToolsCache) > 0, ": ")+toolNames(instance))
+	a.printf("%s has %s%s", instance.Name, english.Count(len(instance.ToolsCache), "tool"), when(len(instance.ToolsCache) > 0, ": ")+toolNames(instance))
 }
 
 func (a *app) list(ctx context.Context) error {

@@ -115,8 +115,3 @@ func when(condition bool, text string) string {
 	}
 	return ""
 }
-
-// plural spells "1 tool" and "2 tools".
-func plural(n int, noun string) string {
-	return fmt.Sprintf("%d %s%s", n, noun, when(n != 1, "s"))
-}

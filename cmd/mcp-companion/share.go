@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp-companion/internal/text/english"
 	"mcp-companion/server/api"
 )
 
@@ -50,7 +51,7 @@ func (a *app) showShared(shared api.Shared, dryRun bool) {
 	}
 	a.printf("Read the entry before you commit it: a secret that does not look like one is not recognised.")
 	if shared.LockedTools != nil {
-		a.printf(".mcp-companion.lock has its %s. Commit both files; a teammate then runs `mcp-companion sync`.", plural(*shared.LockedTools, "tool"))
+		a.printf(".mcp-companion.lock has its %s. Commit both files; a teammate then runs `mcp-companion sync`.", english.Count(*shared.LockedTools, "tool"))
 	}
 	for _, note := range shared.Notes {
 		a.warnf("note: %s", note.Message)

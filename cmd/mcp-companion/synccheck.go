@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp-companion/internal/text/english"
 	"mcp-companion/internal/text/printable"
 	"mcp-companion/internal/text/shell"
 	"mcp-companion/server/api"
@@ -59,7 +60,7 @@ func (r *syncRun) showCheck(lock api.LockReport) {
 	var drifted, behind, awaitsConsent bool
 	unchecked := 0
 	for _, server := range lock.Servers {
-		r.showServer(server, when(len(server.Entry)+len(server.Tools) == 0, plural(server.Listed, "tool")+", as in the lock"))
+		r.showServer(server, when(len(server.Entry)+len(server.Tools) == 0, english.Count(server.Listed, "tool")+", as in the lock"))
 		findings := len(server.Entry) + len(server.Tools)
 		if server.State == api.DeclaredChanged {
 			// One finding is that the user is behind the project.
@@ -78,7 +79,7 @@ func (r *syncRun) showCheck(lock api.LockReport) {
 	case !lock.OK:
 		r.printf("\nThe check has failed, for the reasons above.")
 	case unchecked > 0:
-		r.printf("\nNo drift was found, but the tools of %s are unchecked.%s", plural(unchecked, "server"),
+		r.printf("\nNo drift was found, but the tools of %s are unchecked.%s", english.Count(unchecked, "server"),
 			when(awaitsConsent && !r.params.Yes, " `mcp-companion sync --check --yes` is consent to start those that await it."))
 	case len(lock.Servers) > 0:
 		r.printf("\nNo drift.")
@@ -96,7 +97,7 @@ func (a *app) showUpdate(lock api.LockReport) {
 		if server.State == "" {
 			a.showServer(server, "dropped, since it is no longer declared")
 		} else {
-			a.showServer(server, "locked "+plural(server.Listed, "tool"))
+			a.showServer(server, "locked "+english.Count(server.Listed, "tool"))
 		}
 	}
 	if lock.Written {
@@ -140,7 +141,7 @@ func (a *app) showServer(server api.ServerReport, outcome string) {
 	for _, tool := range server.Tools {
 		fields := strings.Join(tool.Fields[:min(len(tool.Fields), maxShownFields)], ", ")
 		if more := len(tool.Fields) - maxShownFields; more > 0 {
-			fields += " and " + plural(more, "other field")
+			fields += " and " + english.Count(more, "other field")
 		}
 		say("tool " + tool.Tool + " was " + string(tool.Drift) + when(fields != "", ": "+fields))
 	}

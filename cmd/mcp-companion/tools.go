@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp-companion/internal/text/english"
 	"mcp-companion/internal/text/rawjson"
 	"mcp-companion/server/api"
 )
@@ -105,5 +106,5 @@ func (a *app) showCosts(costs []api.ServerCost) {
 	a.printf("")
 	a.printTable(rows)
 	a.printf("\nListed whole, that is %s and about %d tokens, at one for every 4 bytes of names, descriptions and input schemas.",
-		plural(tools, "tool"), tokens)
+		english.Count(tools, "tool"), tokens)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp-companion/internal/text/english"
 	"mcp-companion/internal/text/fileuri"
 	"mcp-companion/internal/text/shell"
 	"mcp-companion/server/api"
@@ -157,6 +158,6 @@ func (a *app) showIntegrations(list api.IntegrationList) {
 	}
 	a.printTable(rows)
 	if list.Hidden > 0 {
-		a.printf("\nHidden: %s that only an IDE extension can serve.", plural(list.Hidden, "integration"))
+		a.printf("\nHidden: %s that only an IDE extension can serve.", english.Count(list.Hidden, "integration"))
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 
+	"mcp-companion/internal/text/english"
 	"mcp-companion/server/api"
 )
 
@@ -101,7 +102,7 @@ func fold(diff []api.ViewLine) (shown []api.ViewLine, folded bool) {
 		}
 		// The note takes a line itself.
 		if to-from > 1 {
-			shown = append(append(shown, diff[start:from]...), api.ViewLine{Kind: api.LineNote, Text: count(to-from, "unchanged line")})
+			shown = append(append(shown, diff[start:from]...), api.ViewLine{Kind: api.LineNote, Text: english.Count(to-from, "unchanged line")})
 			start, folded = to, true
 		}
 		next := min(end+1, len(diff))

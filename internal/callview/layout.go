@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"mcp-companion/internal/text/english"
 	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/internal/text/printable"
 	"mcp-companion/internal/text/rawjson"
@@ -57,7 +58,7 @@ func (l *layout) arguments(raw json.RawMessage, input schema) []field {
 	}
 	fields, rest := l.object(value{schema: input}, members, maxFields)
 	if len(rest) > 0 {
-		fields = append(fields, jsonField(value{path: count(len(rest), "more argument"), raw: rest.Bytes()}))
+		fields = append(fields, jsonField(value{path: english.Count(len(rest), "more argument"), raw: rest.Bytes()}))
 	}
 	return fields
 }

@@ -2,7 +2,6 @@ package callview
 
 import (
 	"iter"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -103,13 +102,6 @@ func label(text string, limit int) string {
 		head += "…"
 	}
 	return head
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
 }
 
 func sentences(all ...string) string {

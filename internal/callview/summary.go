@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"mcp-companion/internal/text/english"
 	"mcp-companion/internal/text/printable"
 	"mcp-companion/internal/text/rawjson"
 )
@@ -47,7 +48,7 @@ func Summary(arguments json.RawMessage) (text string, complete bool) {
 		case roles.isEdit() && member.Name == roles.after:
 		case roles.isEdit() && member.Name == roles.before:
 			before, after := lineCount(members.Text(roles.before)), lineCount(members.Text(roles.after))
-			parts = append(parts, part{text: fmt.Sprintf("replaces %s with %d", count(before, "line"), after)})
+			parts = append(parts, part{text: fmt.Sprintf("replaces %s with %d", english.Count(before, "line"), after)})
 		default:
 			p := summarize(member.Value, limit, member.Name == roles.path)
 			name, cut := shorten(memberPath("", firstOf(member.Name, maxName)), maxSummaryValue/2, false)
@@ -93,9 +94,9 @@ func summarize(raw json.RawMessage, limit int, isPath bool) part {
 	countElement := func([]byte, int, int) { size++ }
 	switch text, isString := rawjson.Unquote(raw); {
 	case isString && hasLines(text):
-		return part{text: count(lineCount(text), "line")}
+		return part{text: english.Count(lineCount(text), "line")}
 	case isString && len(text) > 16*limit:
-		return part{text: count(utf8.RuneCountInString(text), "character")}
+		return part{text: english.Count(utf8.RuneCountInString(text), "character")}
 	case isString:
 		shown := showString(text)
 		if hasUnclearEnd(text) {
@@ -105,13 +106,13 @@ func summarize(raw json.RawMessage, limit int, isPath bool) part {
 		return part{text: short, literal: true, complete: !cut}
 	case raw[0] == '[':
 		_ = rawjson.Each(raw, countElement)
-		return part{text: count(size, "item"), complete: size == 0}
+		return part{text: english.Count(size, "item"), complete: size == 0}
 	case raw[0] == '{':
 		_ = rawjson.Each(raw, countElement)
-		return part{text: count(size, "field"), complete: size == 0}
+		return part{text: english.Count(size, "field"), complete: size == 0}
 	case len(raw) > limit:
 		// The start of a number would read as a smaller one.
-		return part{text: "a number of " + count(len(raw), "character")}
+		return part{text: "a number of " + english.Count(len(raw), "character")}
 	}
 	return part{text: string(raw), literal: true, complete: true}
 }

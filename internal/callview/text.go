@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mcp-companion/gate"
+	"mcp-companion/internal/text/english"
 	"mcp-companion/internal/text/printable"
 	"mcp-companion/internal/text/shell"
 	"mcp-companion/server/api"
@@ -91,7 +92,7 @@ func Text(view api.CallView) string {
 			text.WriteString(line.Text)
 		}
 		if f.Omitted != nil {
-			fmt.Fprintf(&text, "\n    … (%s in %s not shown)", count(f.Omitted.Characters, "character"), count(f.Omitted.Lines, "line"))
+			fmt.Fprintf(&text, "\n    … (%s in %s not shown)", english.Count(f.Omitted.Characters, "character"), english.Count(f.Omitted.Lines, "line"))
 		}
 	}
 	return text.String()[1:]

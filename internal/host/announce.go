@@ -12,6 +12,7 @@ import (
 	"mcp-companion/internal/host/pool"
 	"mcp-companion/internal/host/project"
 	"mcp-companion/internal/lockfile"
+	"mcp-companion/internal/text/english"
 	"mcp-companion/internal/text/printable"
 	"mcp-companion/internal/text/shell"
 	"mcp-companion/server/api"
@@ -130,14 +131,7 @@ func (s *Scope) effectOfChange(name string, changed []*pins.Tool) string {
 	return strings.Join(effects, " ")
 }
 
-func summarizeNames(names []string) string {
-	const shown = 5
-	text := printable.Escape(strings.Join(names[:min(len(names), shown)], ", "))
-	if len(names) > shown {
-		text += fmt.Sprintf(" and %d more", len(names)-shown)
-	}
-	return text
-}
+func summarizeNames(names []string) string { return printable.Escape(english.FirstFew(names)) }
 
 // newProblems returns those of the problems that were not there last time. A nil error is none.
 func (sent *announced) newProblems(problems ...error) []string {

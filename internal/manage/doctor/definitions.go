@@ -6,6 +6,7 @@ import (
 
 	"mcp-companion/internal/mcpwire"
 	"mcp-companion/internal/text/advice"
+	"mcp-companion/internal/text/english"
 	"mcp-companion/internal/text/printable"
 	"mcp-companion/internal/text/rawjson"
 	"mcp-companion/internal/toolschema"
@@ -35,7 +36,7 @@ func (d *Doctor) checkDefinitions() {
 		}
 	}
 	for _, p := range problems {
-		d.report(instanceCheck, p.severity, fmt.Sprintf("%s has %s (%s) %s", p.server, counted(len(names[p]), "tool"), someOf(names[p]), p.message), "%s", p.fix)
+		d.report(instanceCheck, p.severity, fmt.Sprintf("%s has %s (%s) %s", p.server, english.Count(len(names[p]), "tool"), someOf(names[p]), p.message), "%s", p.fix)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"mcp-companion/internal/manage/connect"
 	"mcp-companion/internal/manage/importer"
 	"mcp-companion/internal/text/advice"
+	"mcp-companion/internal/text/english"
 	"mcp-companion/internal/text/textfile"
 	"mcp-companion/registry"
 	"mcp-companion/server/api"
@@ -173,7 +174,7 @@ func (d *Doctor) checkRegistry() {
 	if r := d.Recovery; r != nil {
 		message, fix := "the registry was damaged and had no good copy, so it starts empty", "add or import your servers again"
 		if r.FromCopy {
-			message, fix = fmt.Sprintf("the registry was recovered from its last good copy, with %s", counted(r.Instances, "instance")), "check them with `mcp-companion list`"
+			message, fix = fmt.Sprintf("the registry was recovered from its last good copy, with %s", english.Count(r.Instances, "instance")), "check them with `mcp-companion list`"
 		}
 		if r.Aside != "" {
 			fix += "; the damaged file is kept as " + r.Aside
@@ -191,15 +192,8 @@ func (d *Doctor) checkRegistry() {
 	case health.Err != nil:
 		d.reportError(check, health.Err.Error(), "check the owner and mode of %s", health.Path)
 	case health.Exists:
-		d.pass(check, "%s is intact, with %s", health.Path, counted(len(d.Importer.Stored.Instances()), "instance"))
+		d.pass(check, "%s is intact, with %s", health.Path, english.Count(len(d.Importer.Stored.Instances()), "instance"))
 	default:
 		d.pass(check, "nothing is saved yet")
 	}
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -14,6 +14,7 @@ import (
 	"mcp-companion/internal/sys/environ"
 	"mcp-companion/internal/sys/proc"
 	"mcp-companion/internal/text/advice"
+	"mcp-companion/internal/text/english"
 	"mcp-companion/registry"
 	"mcp-companion/server/api"
 	"mcp-companion/workspace/idefile"
@@ -141,7 +142,7 @@ func (d *Doctor) checkServer(ctx context.Context, instance *registry.Instance, s
 	case tools == 0:
 		d.checkNoTools(ctx, name)
 	case tools > 0:
-		d.pass(instanceCheck, "%s lists %s", name, counted(tools, "tool"))
+		d.pass(instanceCheck, "%s lists %s", name, english.Count(tools, "tool"))
 	case instance.Transport == api.TransportStdio:
 		d.pass(instanceCheck, "%s has its program and its variables", name)
 	default:

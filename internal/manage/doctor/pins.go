@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"mcp-companion/internal/text/advice"
+	"mcp-companion/internal/text/english"
 	"mcp-companion/internal/text/printable"
 	"mcp-companion/server/api"
 )
@@ -43,7 +44,7 @@ func (d *Doctor) checkChangedTools() {
 			effect = "A grant, a rule or the mode still allows " + someOf(unasked) + " without a question"
 		}
 		d.report(instanceCheck, api.SeverityWarning,
-			fmt.Sprintf("%s has changed the definition of %s (%s), as an upgrade does. %s", server, counted(len(names), "tool"), someOf(names), effect),
+			fmt.Sprintf("%s has changed the definition of %s (%s), as an upgrade does. %s", server, english.Count(len(names), "tool"), someOf(names), effect),
 			"run %s to see the difference and accept it", advice.Command("accept", "--", server))
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"mcp-companion/internal/manage/connect/dialect"
 	"mcp-companion/internal/manage/importer"
 	"mcp-companion/internal/text/advice"
+	"mcp-companion/internal/text/english"
 	"mcp-companion/internal/text/mcpflags"
 	"mcp-companion/registry"
 	"mcp-companion/server/api"
@@ -128,7 +129,7 @@ func (d *Doctor) checkListSize(ctx context.Context, entry companionEntry) {
 	}
 	finding := api.Finding{
 		Check: listCheck, Severity: api.SeverityWarning, At: entry.KeySpan,
-		Message: fmt.Sprintf("%s is served %s, %s; the largest server is %s, with %d", entry.client.Name, counted(total.Tools, "tool"),
+		Message: fmt.Sprintf("%s is served %s, %s; the largest server is %s, with %d", entry.client.Name, english.Count(total.Tools, "tool"),
 			problem, largest.Instance, largest.Tools),
 	}
 	d.findings = append(d.findings, withFix(finding, "run %s, or serve it fewer with %s",
