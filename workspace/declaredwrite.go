@@ -2,22 +2,17 @@ package workspace
 
 import (
 	"bytes"
-	"encoding/json"
 	"slices"
 
 	"mcp-companion/internal/text/jsonc"
+	"mcp-companion/internal/text/rawjson"
 	"mcp-companion/server/api"
 )
 
 // JSON returns the entry as a binding has it, indented.
 func (d Declaration) JSON() []byte {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	// As in Hash, it cannot fail.
-	_ = encoder.Encode(d)
-	return bytes.TrimSpace(text.Bytes())
+	text, _ := rawjson.Indent(jsonc.Encode(d))
+	return text
 }
 
 // Check returns what a teammate would read if a binding had the declaration under key, with its problems and warnings.

@@ -1,11 +1,10 @@
 package main
 
 import (
-	"bytes"
-	"encoding/json"
-
 	"github.com/spf13/cobra"
 
+	"mcp-companion/internal/text/jsonc"
+	"mcp-companion/internal/text/rawjson"
 	"mcp-companion/server/api"
 )
 
@@ -30,10 +29,6 @@ On this machine the result imports again without loss. On another, import lists 
 
 // encodeExport sorts the keys, so that two exports can be compared line by line.
 func encodeExport(export api.Export) []byte {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(export) // it has only strings, numbers and booleans
-	return bytes.TrimSpace(text.Bytes())
+	text, _ := rawjson.Indent(jsonc.Encode(export))
+	return text
 }

@@ -3,7 +3,6 @@ package manage
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -47,7 +46,7 @@ func (e *Editor) ActivityRule(ctx context.Context, params api.ActivityRuleParams
 		if !params.Everywhere {
 			rule.When = strings.TrimSuffix("root == "+activity.QuoteCEL(e.Root())+" && "+rule.When, " && ")
 		}
-		text, _ := rawjson.Indent(encodeRule(rule))
+		text, _ := rawjson.Indent(jsonc.Encode(rule))
 		made = api.ActivityRule{Description: description + " This rule is added to your config.json, and holds in every mode, also if the tool changes.", Text: string(text)}
 	}
 
@@ -110,14 +109,6 @@ func ruleFor(call *activity.Call, params api.ActivityRuleParams) (api.Rule, stri
 	return rule, fmt.Sprintf("%s %s, in %s.", subject, effect, place), nil
 }
 
-func encodeRule(rule api.Rule) json.RawMessage {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(rule) // A rule always encodes.
-	return bytes.TrimSpace(encoded.Bytes())
-}
-
 // appendRule adds a rule to the config, unless it is there. All else in the file stays as it is.
 func appendRule(path string, rule api.Rule) error {
 	read := func() ([]byte, error) {
@@ -144,7 +135,7 @@ func appendRule(path string, rule api.Rule) error {
 	if err != nil {
 		return err
 	}
-	edits, err := document.AppendEdits([]string{"rules"}, encodeRule(rule))
+	edits, err := document.AppendEdits([]string{"rules"}, jsonc.Encode(rule))
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"mcp-companion/internal/config"
 	"mcp-companion/internal/manage/connect/dialect"
 	"mcp-companion/internal/manage/connect/journal"
+	"mcp-companion/internal/text/jsonc"
 	"mcp-companion/registry"
 	"mcp-companion/server/api"
 	"mcp-companion/workspace"
@@ -61,7 +62,7 @@ func (p *plan) rulesToCarry(now []dialect.Rule, r rule, t target) []api.Rule {
 
 func (p *plan) writeToGate(tag string, rules []api.Rule) error {
 	for _, rule := range rules {
-		if err := p.put(tag, dialect.Setting{File: config.Path(p.Home), Place: journal.Place{Path: []string{"rules"}, Item: true}, Value: encode(rule)}); err != nil {
+		if err := p.put(tag, dialect.Setting{File: config.Path(p.Home), Place: journal.Place{Path: []string{"rules"}, Item: true}, Value: jsonc.Encode(rule)}); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"mcp-companion/internal/manage/connect/journal"
 	"mcp-companion/internal/sys/realpath"
+	"mcp-companion/internal/text/jsonc"
 	"mcp-companion/workspace/idefile"
 )
 
@@ -102,12 +103,12 @@ func (e *edits) save(files []*journal.File, undo bool) error {
 		next.Files[file.Path] = file.Record()
 	}
 	if !undo {
-		if err := writePrivate(e.path, encode(next)); err != nil {
+		if err := writePrivate(e.path, jsonc.Encode(next)); err != nil {
 			return err
 		}
 	}
 	if err := journal.SaveAll(files); err != nil {
-		return errors.Join(err, writePrivate(e.path, encode(e.stored)))
+		return errors.Join(err, writePrivate(e.path, jsonc.Encode(e.stored)))
 	}
 	if undo {
 		_ = os.Remove(e.path) // what it records is gone, so it would undo nothing

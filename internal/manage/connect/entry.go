@@ -140,7 +140,7 @@ func (p *plan) writeFlags(entry *idefile.Entry) error {
 		return &api.Problem{Span: entry.KeySpan, Severity: api.SeverityError, Message: fmt.Sprintf(
 			"the arguments of this entry cannot be edited safely; put %s after mcp by hand, and connect again", strings.Join(added, " "))}
 	}
-	return p.putInEntry(key, encode(append(words, added...)))
+	return p.putInEntry(key, jsonc.Encode(append(words, added...)))
 }
 
 func (p *plan) putInEntry(key string, value json.RawMessage) error {

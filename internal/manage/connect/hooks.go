@@ -8,6 +8,7 @@ import (
 
 	"mcp-companion/internal/claudehook"
 	"mcp-companion/internal/manage/connect/journal"
+	"mcp-companion/internal/text/jsonc"
 	"mcp-companion/internal/text/shell"
 	"mcp-companion/server/api"
 )
@@ -122,7 +123,7 @@ func (p *plan) writeHooks() error {
 		}
 		group := hookGroup{event.matcher, []hookCommand{{"command", shell.Command(words...), int64(timeout / time.Second)}}}
 		if !present[event.name] {
-			if err := file.Put(choiceTag, hookPlace(event.name), encode(group)); err != nil {
+			if err := file.Put(choiceTag, hookPlace(event.name), jsonc.Encode(group)); err != nil {
 				return err
 			}
 		}

@@ -6,6 +6,7 @@ import (
 
 	"mcp-companion/internal/manage/connect/dialect"
 	"mcp-companion/internal/text/advice"
+	"mcp-companion/internal/text/jsonc"
 )
 
 // longestWait is how long a client should wait for a call: for the user's answer, and then for the tool.
@@ -65,5 +66,5 @@ func (p *plan) raise(limit dialect.Limit, wanted time.Duration) error {
 	if entry == nil {
 		return advice.Errorf("%s is to be raised, but only a project's file has the companion; run %s", limit.Key, connectCommand(p.client, ""))
 	}
-	return p.putInEntry(limit.Key, encode(int64((wanted+limit.Unit-1)/limit.Unit)))
+	return p.putInEntry(limit.Key, jsonc.Encode(int64((wanted+limit.Unit-1)/limit.Unit)))
 }

@@ -175,12 +175,3 @@ func (p *plan) save(undo bool) error {
 func writePrivate(path string, data []byte) error {
 	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), atomicfile.Write(path, data, 0o600))
 }
-
-// encode is json.Marshal for values that cannot fail, with <, > and & as they are.
-func encode[T any](value T) json.RawMessage {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return json.RawMessage(strings.TrimSpace(text.String()))
-}

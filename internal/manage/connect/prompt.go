@@ -228,7 +228,7 @@ func (p *plan) openFor(setting dialect.Setting) (*journal.File, error) {
 		return file, err
 	}
 	if all := file.Root.Get(p.dialect.Ordered); all.Is(jsonc.String) {
-		err = file.Put(choiceTag, journal.Place{Path: []string{p.dialect.Ordered}}, encode(map[string]string{"*": all.Text()}))
+		err = file.Put(choiceTag, journal.Place{Path: []string{p.dialect.Ordered}}, jsonc.Encode(map[string]string{"*": all.Text()}))
 	}
 	return file, err
 }

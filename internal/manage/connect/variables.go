@@ -9,6 +9,7 @@ import (
 	"mcp-companion/internal/manage/connect/dialect"
 	"mcp-companion/internal/manage/connect/journal"
 	"mcp-companion/internal/sys/environ"
+	"mcp-companion/internal/text/jsonc"
 	"mcp-companion/registry"
 	"mcp-companion/server/api"
 	"mcp-companion/workspace/idefile"
@@ -130,7 +131,7 @@ func (p *plan) passVariables(entry *idefile.Entry) error {
 			for _, present := range p.main.Root.Find(path...).Items() {
 				list = append(list, present.Raw())
 			}
-			value = encode(append(list, value))
+			value = jsonc.Encode(append(list, value))
 		}
 		if err := p.main.Put(variablesTag, journal.Place{Path: path}, value); err != nil {
 			return err

@@ -175,10 +175,13 @@ func nest(path []string, value json.RawMessage) json.RawMessage {
 }
 
 // Quote returns text as a JSON string, with &, < and > left readable.
-func Quote(text string) json.RawMessage {
-	var quoted bytes.Buffer
-	encoder := json.NewEncoder(&quoted)
+func Quote(text string) json.RawMessage { return Encode(text) }
+
+// Encode is json.Marshal for a value that cannot fail to encode, with &, < and > left readable.
+func Encode[T any](value T) json.RawMessage {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	return bytes.TrimSpace(quoted.Bytes())
+	_ = encoder.Encode(value)
+	return bytes.TrimSpace(encoded.Bytes())
 }
