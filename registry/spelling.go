@@ -10,9 +10,8 @@ import (
 	"strings"
 
 	"mcp-companion/internal/secret"
+	"mcp-companion/internal/sys/portable"
 )
-
-const projectRoot = "${workspaceFolder}"
 
 // ImportDifference names the first field that makes other a different server for an import, with the key or the
 // argument that differs, or returns "". Unlike LaunchDigest, it ignores how a launch is spelled, OAuth settings other
@@ -119,7 +118,7 @@ func withHomeReference(text string) string {
 
 // canonicalCwd gives "" for the project's root, and a relative path for a folder in it.
 func canonicalCwd(cwd string) string {
-	if rest, ok := strings.CutPrefix(cwd, projectRoot); ok && (rest == "" || rest[0] == '/') {
+	if rest, ok := strings.CutPrefix(cwd, portable.Project); ok && (rest == "" || rest[0] == '/') {
 		cwd = "." + rest
 	}
 	if cwd = path.Clean(withHomeReference(cwd)); cwd == "." {
@@ -130,7 +129,7 @@ func canonicalCwd(cwd string) string {
 
 // canonicalPath makes a path in the project relative, if the server starts in the project's root.
 func (in *Instance) canonicalPath(text string) string {
-	if rest, ok := strings.CutPrefix(text, projectRoot); ok && in.Cwd == "" && (rest == "" || rest[0] == '/') {
+	if rest, ok := strings.CutPrefix(text, portable.Project); ok && in.Cwd == "" && (rest == "" || rest[0] == '/') {
 		text = "." + rest
 	}
 	if text == "./" {

@@ -222,8 +222,8 @@ var pathPattern = regexp.MustCompile(`^(?:--?[\w-]+=)?((?:\$\{(?:workspaceFolder
 func (d Declaration) Variables() []string {
 	names, sandbox := slices.Clone(d.InheritEnv), cmp.Or(d.Sandbox, new(api.Sandbox))
 	for _, text := range slices.Concat(d.texts(), sandbox.Read, sandbox.Write) {
-		for _, reference := range variableReferences(text) {
-			names = append(names, reference.name)
+		for _, reference := range environ.VariableReferences(text) {
+			names = append(names, reference.Name)
 		}
 	}
 	return sortedSet(names)
@@ -241,17 +241,4 @@ func (d Declaration) Paths() []string {
 		}
 	}
 	return sortedSet(paths)
-}
-
-type variableReference struct{ name, fallback string }
-
-// variableReferences returns each ${env:NAME} of a text, those in defaults included.
-func variableReferences(text string) (found []variableReference) {
-	for _, reference := range environ.References(text) {
-		if body, ok := strings.CutPrefix(strings.TrimSuffix(reference, "}"), "${env:"); ok {
-			name, fallback, _ := strings.Cut(body, ":-")
-			found = append(append(found, variableReference{name, fallback}), variableReferences(fallback)...)
-		}
-	}
-	return found
 }

@@ -200,9 +200,9 @@ func FuzzDeclaredReadsOnlyWhatItShows(f *testing.F) {
 		if environ.HasSecret(instance.Args[0]) {
 			t.Errorf("%q refers to a secret", instance.Args[0])
 		}
-		for _, reference := range variableReferences(instance.Args[0]) {
-			if !slices.Contains(d.Variables(), reference.name) {
-				t.Errorf("%q reads %s, which is not among %v", instance.Args[0], reference.name, d.Variables())
+		for _, reference := range environ.VariableReferences(instance.Args[0]) {
+			if !slices.Contains(d.Variables(), reference.Name) {
+				t.Errorf("%q reads %s, which is not among %v", instance.Args[0], reference.Name, d.Variables())
 			}
 		}
 	})

@@ -176,8 +176,8 @@ func (r *entryReader) textProblem(key, text string) string {
 	if _, ok := fillInputs(text, func(string) string { return "" }); !ok {
 		return "${input:NAME} cannot be part of another reference; write it on its own"
 	}
-	for _, reference := range variableReferences(text) {
-		if !variableName.MatchString(reference.name) {
+	for _, reference := range environ.VariableReferences(text) {
+		if !variableName.MatchString(reference.Name) {
 			return "${env:NAME} takes the name of a variable, of letters, digits and _; write that name out"
 		}
 	}
@@ -227,7 +227,7 @@ func holdsSecret(name, value string) bool {
 	}
 	// Beside a reference, only a default can be the secret.
 	if innermostReference.MatchString(value) {
-		return secret.IsName(name) && slices.ContainsFunc(variableReferences(value), func(r variableReference) bool { return secret.IsLiteral(r.fallback) })
+		return secret.IsName(name) && slices.ContainsFunc(environ.VariableReferences(value), func(r environ.VariableReference) bool { return secret.IsLiteral(r.Default) })
 	}
 	return secret.IsName(name) && secret.IsLiteral(value) && !pathPattern.MatchString(value)
 }

@@ -12,14 +12,13 @@ import (
 
 	"mcp-companion/internal/sandboxdiff"
 	"mcp-companion/internal/sys/environ"
+	"mcp-companion/internal/sys/portable"
 	"mcp-companion/internal/sys/proc"
 	"mcp-companion/internal/sys/realpath"
 	"mcp-companion/internal/text/shell"
 	"mcp-companion/server/api"
 	"mcp-companion/workspace"
 )
-
-const projectReference = "${workspaceFolder}"
 
 // sandboxFlags are the flags of add and edit that confine a server.
 type sandboxFlags struct {
@@ -113,7 +112,7 @@ func (f *sandboxFlags) noteProjectPaths(a *app) {
 	for _, path := range slices.Concat(f.read, f.write) {
 		if inProject, err := filepath.Rel(root, filepath.Join(dir, path)); isRelative(path) && err == nil && filepath.IsLocal(inProject) {
 			a.warnf("note: %s is saved as %s; for that place in whichever project it serves, write %s",
-				path, a.sandboxPath(path), shell.Command(filepath.ToSlash(filepath.Join(projectReference, inProject))))
+				path, a.sandboxPath(path), shell.Command(filepath.ToSlash(filepath.Join(portable.Project, inProject))))
 		}
 	}
 }

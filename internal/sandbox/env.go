@@ -8,19 +8,16 @@ import (
 	"mcp-companion/internal/sys/realpath"
 )
 
-var (
-	// unreachable names what is out of a server's reach, and would only make it fail later.
-	unreachable = []string{"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK", "DOCKER_*", "XDG_RUNTIME_DIR"}
-	// proxies are used by the host, since a server that could reach one could reach everything.
-	proxies = []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy"}
-)
+// unreachable names what is out of a server's reach, and would only make it fail later.
+var unreachable = []string{"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK", "DOCKER_*", "XDG_RUNTIME_DIR"}
 
 // env returns a server's environment as it is inside. What its entry sets differently from the client stays.
 func (c *Config) env(l *layout, server environ.Env) environ.Env {
 	inherited := func(name string) bool { return server.Get(name) == c.Env.Get(name) }
 	dropped := server.Only(unreachable...).Pairs()
 	if !c.FilesOnly {
-		dropped = append(dropped, server.Only(proxies...).Pairs()...)
+		// The host uses the proxy, since a server that could reach one could reach everything.
+		dropped = append(dropped, server.Only(environ.Proxies...).Pairs()...)
 	}
 	for _, pair := range server.Only("XDG_*_HOME", "COREPACK_HOME").Pairs() {
 		if _, folder, _ := strings.Cut(pair, "="); !realpath.Contains(l.Home, folder) {

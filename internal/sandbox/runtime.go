@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp-companion/internal/sys/environ"
 	"mcp-companion/internal/sys/proc"
 	"mcp-companion/internal/sys/realpath"
 )
@@ -17,8 +18,6 @@ var (
 	scriptExtensions = []string{".js", ".mjs", ".cjs", ".ts", ".mts", ".py", ".rb", ".php", ".sh", ".jar", ".dll"}
 	// versionFiles are where, in the home, version managers keep the user's choice of versions.
 	versionFiles = []string{".tool-versions", ".asdfrc", ".config/mise/config.toml", ".python-version", ".node-version", ".ruby-version"}
-	// certificateVariables name what a server needs to trust a company's own authority.
-	certificateVariables = []string{"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}
 )
 
 // addRuntime lets the server read its program, its script, and what those were installed with.
@@ -35,7 +34,7 @@ func (l *layout) addRuntime(c *Config) {
 			l.addVersionManager(c, filepath.Dir(filepath.Dir(program)))
 		}
 	}
-	for _, name := range certificateVariables {
+	for _, name := range environ.Certificates {
 		l.addTrusted(c.Env.Get(name))
 	}
 	// A repository can declare the entry, so what that names must be what it seems to be.

@@ -96,7 +96,7 @@ func (c *Config) For(program string, args []string, env environ.Env, dir string)
 	if words := proc.Interpreter(program); len(words) > 0 && filepath.IsAbs(words[0]) {
 		ready.Programs = append(ready.Programs, words[0])
 	}
-	for _, pair := range env.Only(certificateVariables...).Pairs() {
+	for _, pair := range env.Only(environ.Certificates...).Pairs() {
 		_, path, _ := strings.Cut(pair, "=")
 		ready.Certificates = append(ready.Certificates, proc.Absolute(path, c.Env, dir))
 	}

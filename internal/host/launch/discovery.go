@@ -11,12 +11,11 @@ import (
 	"mcp-companion/internal/host/project"
 	"mcp-companion/internal/secret"
 	"mcp-companion/internal/sys/fileid"
+	"mcp-companion/internal/sys/portable"
 	"mcp-companion/internal/sys/proc"
 	"mcp-companion/internal/sys/realpath"
 	"mcp-companion/internal/text/relocate"
 )
-
-const folderReference = "${workspaceFolder}"
 
 // DiscoveryKeys name the places where a server's lists are stored. Each covers the definition, the credentials and the
 // workspace. A repository's packages can shape a server, so no key is shared between repositories but Empty, which is
@@ -52,7 +51,7 @@ var LocatesAccount = []string{"HOME", "USERPROFILE", "APPDATA", "XDG_CONFIG_HOME
 func (s *Spec) setDiscoveryKeys(at project.Location, identity string, extra []string) {
 	parts := slices.Concat(extra, s.definition(), s.definingVariables())
 	if s.Instance != nil && DependsOnFolder(s.Instance) {
-		parts = relocateAll(parts, at.Root, folderReference)
+		parts = relocateAll(parts, at.Root, portable.Project)
 	}
 	// Another repository may later be put at the same path.
 	repository, inMainRoot := at.MainRoot+" "+fileid.Lasting(at.MainRoot), relocateAll(parts, at.Root, at.MainRoot)

@@ -13,6 +13,7 @@ import (
 	"mcp-companion/internal/sandbox"
 	"mcp-companion/internal/secret"
 	"mcp-companion/internal/sys/environ"
+	"mcp-companion/internal/sys/portable"
 	"mcp-companion/internal/sys/proc"
 	"mcp-companion/internal/upstream"
 	"mcp-companion/internal/upstream/oauth"
@@ -143,7 +144,7 @@ func DependsOnWorkspace(instance *registry.Instance) bool {
 }
 
 // DependsOnFolder reports whether an instance's entry refers to the project's folder.
-func DependsOnFolder(instance *registry.Instance) bool { return refersTo(instance, folderReference) }
+func DependsOnFolder(instance *registry.Instance) bool { return refersTo(instance, portable.Project) }
 
 func refersTo(instance *registry.Instance, reference string) bool {
 	has := func(value secret.Value) bool { return strings.Contains(value.Reveal(), reference) }
@@ -157,7 +158,7 @@ func refersTo(instance *registry.Instance, reference string) bool {
 			}
 		}
 	}
-	if s := instance.Sandbox; s != nil && reference != folderReference && strings.Contains(strings.Join(slices.Concat(s.Read, s.Write), " "), reference) {
+	if s := instance.Sandbox; s != nil && reference != portable.Project && strings.Contains(strings.Join(slices.Concat(s.Read, s.Write), " "), reference) {
 		return true
 	}
 	return strings.Contains(instance.Cwd, reference) || strings.Contains(instance.ClientID, reference)

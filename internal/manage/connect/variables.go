@@ -20,7 +20,7 @@ const variablesTag = "variables"
 
 var (
 	// network is how a remote server is reached. Without the companion, the client itself went by it.
-	network = []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy", "SSL_CERT_*", "NODE_EXTRA_CA_CERTS"}
+	network = slices.Concat(environ.Proxies, []string{"SSL_CERT_*", "NODE_EXTRA_CA_CERTS"})
 	// cosmetic is what every server gets, but does as well without.
 	cosmetic = []string{"LANG", "LANGUAGE", "LC_*", "TZ", "TMPDIR", "TEMP", "TMP"}
 )
@@ -63,13 +63,8 @@ func namedVariables(instance *registry.Instance) []string {
 
 // variablesIn returns the variables that values refer to, including those in a default.
 func variablesIn(values ...string) (names []string) {
-	for _, value := range values {
-		for _, reference := range environ.References(value) {
-			if body, ok := strings.CutPrefix(reference, "${env:"); ok {
-				name, fallback, _ := strings.Cut(strings.TrimSuffix(body, "}"), ":-")
-				names = append(append(names, name), variablesIn(fallback)...)
-			}
-		}
+	for _, reference := range environ.VariableReferences(values...) {
+		names = append(names, reference.Name)
 	}
 	return names
 }

@@ -6,15 +6,13 @@ import (
 	"slices"
 )
 
-// base is what every server gets. It leaves out what changes from one terminal to the next (TERM, PWD, SHLVL)
+// base is what every server gets, with the lists below. It leaves out what changes from one terminal to the next (TERM, PWD, SHLVL)
 // and anything that is a credential by nature. docs/host.md lists it.
 var base = []string{
 	"HOME", "PATH", "USER", "LOGNAME", "SHELL",
 	"LANG", "LANGUAGE", "LC_*", "TZ",
 	"TMPDIR", "TEMP", "TMP",
 	"XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR",
-	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
-	"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
 	"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS",
 	"SSH_AUTH_SOCK",
 	"DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_CERT_PATH", "DOCKER_TLS_VERIFY",
@@ -22,6 +20,12 @@ var base = []string{
 	"SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "PROCESSOR_ARCHITECTURE",
 	"PROGRAMDATA", "PROGRAMFILES", "PROGRAMFILES(X86)", "PROGRAMW6432",
 }
+
+// Proxies names the variables that choose a proxy.
+var Proxies = []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy"}
+
+// Certificates names the variables by which a program trusts a company's own authority.
+var Certificates = []string{"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}
 
 // VersionManagers names the variables from which a version manager's shim learns where its programs are, and which
 // version to run. The managers' other variables, such as MISE_GITHUB_TOKEN, may be credentials.
@@ -33,9 +37,9 @@ var VersionManagers = []string{
 	"JENV_ROOT", "JENV_VERSION", "SDKMAN_DIR", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "CARGO_HOME", "PROTO_HOME", "AQUA_ROOT_DIR", "AQUA_GLOBAL_CONFIG",
 }
 
-// ForServer returns what a server starts with: the base, VersionManagers, and the variables that match a glob of inherit.
+// ForServer returns what a server starts with: the variables of this file's lists, and those that match a glob of inherit.
 func (e Env) ForServer(inherit []string) Env {
-	return e.Only(slices.Concat(base, VersionManagers, inherit)...)
+	return e.Only(slices.Concat(base, Proxies, Certificates, VersionManagers, inherit)...)
 }
 
 // Only returns the variables whose names match one of the globs. A malformed glob matches nothing.

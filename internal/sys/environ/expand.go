@@ -59,14 +59,26 @@ func References(text string) []string {
 	}
 }
 
+// VariableReference is one ${env:NAME} or ${env:NAME:-default}.
+type VariableReference struct{ Name, Default string }
+
+// VariableReferences returns those of the texts, also those inside a default.
+func VariableReferences(texts ...string) (found []VariableReference) {
+	for _, text := range texts {
+		for _, reference := range References(text) {
+			if body, ok := strings.CutPrefix(strings.TrimSuffix(reference, "}"), "${env:"); ok {
+				name, fallback, _ := strings.Cut(body, ":-")
+				found = append(append(found, VariableReference{name, fallback}), VariableReferences(fallback)...)
+			}
+		}
+	}
+	return found
+}
+
 // ConcealReferences registers with masker whatever is secret in the variables that text refers to, defaults included.
 func (e Env) ConcealReferences(text string, masker *secret.Masker) {
-	for _, reference := range References(text) {
-		if body, ok := strings.CutPrefix(strings.TrimSuffix(reference, "}"), "${env:"); ok {
-			name, fallback, _ := strings.Cut(body, ":-")
-			masker.AddVariable(name, e.Get(name))
-			e.ConcealReferences(fallback, masker)
-		}
+	for _, reference := range VariableReferences(text) {
+		masker.AddVariable(reference.Name, e.Get(reference.Name))
 	}
 }
 
