@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -90,6 +91,9 @@ func newInstance(d *definition, stored string) *Instance {
 	}
 	return in
 }
+
+// ServedName returns the name that agents see: the alias, if there is one.
+func (in *Instance) ServedName() string { return cmp.Or(in.Alias, in.Name) }
 
 // EnabledAnywhere reports whether it is enabled, if only for a project or a client.
 func (in *Instance) EnabledAnywhere() bool {

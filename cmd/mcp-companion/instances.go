@@ -12,8 +12,8 @@ import (
 
 	"mcp-companion/internal/text/cmdline"
 	"mcp-companion/internal/text/english"
-	"mcp-companion/internal/text/rawjson"
 	"mcp-companion/internal/text/shell"
+	"mcp-companion/internal/text/toolname"
 	"mcp-companion/server/api"
 )
 
@@ -210,8 +210,7 @@ func toolNames(instance api.Instance) string {
 func cachedTools(instance api.Instance) []string {
 	names := make([]string, len(instance.ToolsCache))
 	for i, definition := range instance.ToolsCache {
-		tool, _ := rawjson.ParseObject(definition)
-		names[i] = tool.Text("name")
+		names[i] = toolname.Own(definition)
 	}
 	return names
 }

@@ -8,7 +8,7 @@ import (
 
 	"mcp-companion/internal/config"
 	"mcp-companion/internal/host/activity"
-	"mcp-companion/internal/text/rawjson"
+	"mcp-companion/internal/text/toolname"
 	"mcp-companion/server/api"
 )
 
@@ -82,7 +82,7 @@ func (e *Editor) knownDefinition(ctx context.Context, call *activity.Call) json.
 	}
 	list, _ := e.Tools(ctx, api.ToolsParams{Known: true, Instance: call.Instance})
 	for _, tool := range list.Tools {
-		if definition, _ := rawjson.ParseObject(tool.Tool); definition.Text("name") == call.Tool {
+		if toolname.Own(tool.Tool) == call.Tool {
 			return tool.Tool
 		}
 	}

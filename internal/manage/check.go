@@ -7,7 +7,7 @@ import (
 
 	"mcp-companion/gate"
 	"mcp-companion/internal/config"
-	"mcp-companion/internal/text/rawjson"
+	"mcp-companion/internal/text/toolname"
 	"mcp-companion/server/api"
 	"mcp-companion/workspace"
 )
@@ -85,8 +85,7 @@ func (e *Editor) knownTools() map[string]gate.KnownTools {
 	for _, instance := range snapshot.Registry.Instances() {
 		var tools []string
 		for _, definition := range caches[instance.Name] {
-			members, _ := rawjson.ParseObject(definition)
-			tools = append(tools, members.Text("name"))
+			tools = append(tools, toolname.Own(definition))
 		}
 		if add(instance.Name, tools, len(tools) > 0); instance.Alias != "" {
 			add(instance.Alias, tools, len(tools) > 0)

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"mcp-companion/internal/resultview"
-	"mcp-companion/internal/text/rawjson"
+	"mcp-companion/internal/text/toolname"
 	"mcp-companion/internal/toolform"
 	"mcp-companion/server/api"
 )
@@ -23,7 +23,7 @@ func (e *Editor) Form(ctx context.Context, params api.FormParams) (api.ToolForm,
 			return api.ToolForm{}, err
 		}
 		for _, tool := range list.Tools {
-			if definition, _ := rawjson.ParseObject(tool.Tool); definition.Text("name") == params.Tool {
+			if toolname.Own(tool.Tool) == params.Tool {
 				return toolform.New(tool.Tool, params.Values, params.Arguments, e.host.Options.Masker), nil
 			}
 		}

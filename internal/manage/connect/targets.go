@@ -33,7 +33,7 @@ func (p *plan) servers() []server {
 	}
 	served := map[string]string{}
 	for _, instance := range p.instances {
-		served[instance.Name] = cmp.Or(instance.Alias, instance.Name)
+		served[instance.Name] = instance.ServedName()
 		add(server{key: instance.Name, name: instance.Name, served: served[instance.Name]})
 		add(server{key: served[instance.Name], name: instance.Name, served: served[instance.Name]})
 	}
@@ -75,7 +75,7 @@ func (e Environment) in(root string) Environment {
 // isNamesake reports whether the client means another server by that key. What it allows that one must not pass to this.
 func (p *plan) isNamesake(s server) bool {
 	hasKey := func(key string) bool { return key == s.key || toolname.Safe(key) == s.key }
-	instances := slices.DeleteFunc(slices.Clone(p.instances), func(i *registry.Instance) bool { return cmp.Or(i.Alias, i.Name) != s.served })
+	instances := slices.DeleteFunc(slices.Clone(p.instances), func(i *registry.Instance) bool { return i.ServedName() != s.served })
 	entries := slices.DeleteFunc(p.serverEntries(), func(entry *idefile.Entry) bool { return !hasKey(entry.Key) })
 	moved := slices.DeleteFunc(slices.Clone(p.edits.stored.Renamed), func(r renamed) bool { return !hasKey(r.Key) })
 	if len(instances) == 0 {

@@ -8,7 +8,7 @@ import (
 	"mcp-companion/internal/text/advice"
 	"mcp-companion/internal/text/english"
 	"mcp-companion/internal/text/printable"
-	"mcp-companion/internal/text/rawjson"
+	"mcp-companion/internal/text/toolname"
 	"mcp-companion/internal/toolschema"
 	"mcp-companion/server/api"
 )
@@ -27,12 +27,11 @@ func (d *Doctor) checkDefinitions() {
 	var problems []definitionProblem
 	names := map[definitionProblem][]string{}
 	for _, tool := range d.Importer.Tools {
-		definition, _ := rawjson.ParseObject(tool.Tool)
 		for _, problem := range definitionProblems(tool) {
 			if names[problem] == nil {
 				problems = append(problems, problem)
 			}
-			names[problem] = append(names[problem], printable.Escape(definition.Text("name")))
+			names[problem] = append(names[problem], printable.Escape(toolname.Own(tool.Tool)))
 		}
 	}
 	for _, p := range problems {

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"mcp-companion/internal/text/advice"
 	"mcp-companion/internal/text/english"
 	"mcp-companion/internal/text/printable"
+	"mcp-companion/internal/text/toolname"
 	"mcp-companion/server/api"
 )
 
@@ -28,13 +28,11 @@ func someOf(names []string) string {
 func (d *Doctor) checkChangedTools() {
 	changed, allowed := map[string][]string{}, map[string][]string{}
 	for _, tool := range d.Importer.Tools {
-		var definition struct {
-			Name string `json:"name"`
-		}
-		if tool.Changed && json.Unmarshal(tool.Tool, &definition) == nil {
-			changed[tool.Instance] = append(changed[tool.Instance], printable.Escape(definition.Name))
+		if tool.Changed {
+			name := printable.Escape(toolname.Own(tool.Tool))
+			changed[tool.Instance] = append(changed[tool.Instance], name)
 			if tool.Verdict == api.Allow {
-				allowed[tool.Instance] = append(allowed[tool.Instance], printable.Escape(definition.Name))
+				allowed[tool.Instance] = append(allowed[tool.Instance], name)
 			}
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 	"mcp-companion/internal/text/advice"
 	"mcp-companion/internal/text/glob"
-	"mcp-companion/internal/toolsearch"
+	"mcp-companion/internal/text/toolname"
 	"mcp-companion/server/api"
 )
 
@@ -50,7 +50,7 @@ func checkSettings(instance api.Instance) []api.Finding {
 	}
 	for _, text := range instance.AlwaysListed {
 		pattern, _ := glob.Compile(text)
-		matches := func(tool json.RawMessage) bool { return pattern.Match(toolsearch.Tool{Definition: tool}.OwnName()) }
+		matches := func(tool json.RawMessage) bool { return pattern.Match(toolname.Own(tool)) }
 		if len(instance.ToolsCache) > 0 && !slices.ContainsFunc(instance.ToolsCache, matches) {
 			warn(advice.Sprintf("use the server's own names, which %s shows", advice.Command("tools", instance.Name)),
 				" should always list %q, but has no tool that matches", text)

@@ -1,7 +1,6 @@
 package eject
 
 import (
-	"cmp"
 	"path/filepath"
 	"slices"
 
@@ -24,7 +23,7 @@ func (p *plan) whyNotDeclared(instance *registry.Instance) string {
 	}
 	binding := workspace.ReadBinding(filepath.Join(root, workspace.BindingFile))
 	takesName := func(other *registry.Instance) bool {
-		return cmp.Or(other.Alias, other.Name) == cmp.Or(instance.Alias, instance.Name) && other.Name != record.Shadows && p.Stored.DeclarationOf(other) == nil &&
+		return other.ServedName() == instance.ServedName() && other.Name != record.Shadows && p.Stored.DeclarationOf(other) == nil &&
 			other.Enabled && !slices.Contains(other.DisabledProjects, record.Project) && scopeOf(other, "").has(record.Project)
 	}
 	switch {

@@ -174,8 +174,7 @@ func (g *guard) modeLimits() []limit {
 // knownTools returns the names of the instance's tools as they were last listed.
 func (g *guard) knownTools() (names []string) {
 	for _, raw := range g.plan.tools[g.instance.Name] {
-		tool, _ := rawjson.ParseObject(raw)
-		names = append(names, tool.Text("name"))
+		names = append(names, toolname.Own(raw))
 	}
 	return names
 }
@@ -184,7 +183,7 @@ func (g *guard) knownTools() (names []string) {
 func (g *guard) clientLimits() (limits []limit, err error) {
 	// The user's own rules outlast a disconnect.
 	companion := cmp.Or(g.plan.companionEntry(g.client), &idefile.Entry{Key: idefile.CompanionKey})
-	served := cmp.Or(g.instance.Alias, g.instance.Name) + toolname.Separator
+	served := g.instance.ServedName() + toolname.Separator
 	for _, filter := range companion.Rules {
 		for _, tool := range dialect.Rest(filter.Tool, served) {
 			l := limit{action: api.Deny, tool: tool, source: "the companion's entry"}

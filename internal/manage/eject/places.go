@@ -53,7 +53,7 @@ func (p *plan) entriesFor(client *idefile.Client, instance *registry.Instance, s
 	blank := func(project string) *entry {
 		return &entry{
 			plan: p, client: client, instance: instance, off: s.off,
-			slot:       idefile.Slot{Key: cmp.Or(instance.Alias, instance.Name), Project: project},
+			slot:       idefile.Slot{Key: instance.ServedName(), Project: project},
 			EjectEntry: api.EjectEntry{Instance: instance.Name, Client: client.ID, Project: project},
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp-companion/internal/text/toolname"
 	"mcp-companion/server/api"
 	"mcp-companion/workspace/idefile"
 )
@@ -71,11 +72,7 @@ func describeTools(definitions []json.RawMessage) string {
 	}
 	var names []string
 	for _, definition := range definitions[:min(len(definitions), maxHoverTools)] {
-		var tool struct {
-			Name string `json:"name"`
-		}
-		_ = json.Unmarshal(definition, &tool)
-		names = append(names, tool.Name)
+		names = append(names, toolname.Own(definition))
 	}
 	if more := len(definitions) - len(names); more > 0 {
 		names = append(names, fmt.Sprintf("and %d more", more))

@@ -3,7 +3,6 @@
 package share
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -43,7 +42,7 @@ func (p Project) Share(ctx context.Context, instance *registry.Instance, dryRun 
 	if err := instance.Err(); err != nil {
 		return api.Shared{}, "", err
 	}
-	d := &draft{Project: p, instance: instance, key: cmp.Or(instance.Alias, instance.Name)}
+	d := &draft{Project: p, instance: instance, key: instance.ServedName()}
 	shared = api.Shared{File: filepath.Join(p.Root, workspace.BindingFile), Key: d.key, Result: api.ImportAdded}
 	if old := workspace.ReadBinding(shared.File).Entry(d.key); old != nil {
 		d.old, shared.Result = old.Declaration, api.ImportReplaced

@@ -3,8 +3,11 @@ package toolname
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"strings"
+
+	"mcp-companion/internal/text/rawjson"
 )
 
 // Separator stands between the server's name and the tool's.
@@ -45,4 +48,10 @@ func Shortened(server, tool string, attempt int) string {
 	server, tool, room := Safe(server), Safe(tool), maxName-len(Separator)-len(suffix)
 	server = server[:min(len(server), max(maxServerPart, room-len(tool)))]
 	return server + Separator + tool[:min(len(tool), room-len(server))] + suffix
+}
+
+// Own returns the server's own name for a tool, from its definition.
+func Own(definition json.RawMessage) string {
+	members, _ := rawjson.ParseObject(definition)
+	return members.Text("name")
 }
