@@ -8,6 +8,7 @@ import (
 	"go.lsp.dev/uri"
 
 	"mcp-companion/internal/manage/filecheck"
+	"mcp-companion/internal/sys/notify"
 	"mcp-companion/internal/text/textfile"
 	"mcp-companion/server/api"
 )
@@ -23,18 +24,11 @@ type documents struct {
 	mu   *sync.Mutex
 	open map[string]document
 	// touched says that diagnostics may be out of date.
-	touched chan struct{}
+	touched notify.Signal
 }
 
 func newDocuments() documents {
-	return documents{mu: new(sync.Mutex), open: map[string]document{}, touched: make(chan struct{}, 1)}
-}
-
-func (d documents) touch() {
-	select {
-	case d.touched <- struct{}{}:
-	default:
-	}
+	return documents{mu: new(sync.Mutex), open: map[string]document{}, touched: notify.NewSignal()}
 }
 
 func (d documents) all() map[string]document {
@@ -65,7 +59,7 @@ func (d documents) update(location uri.URI, text []byte) error {
 	} else {
 		d.open[path] = document{location, text}
 	}
-	d.touch()
+	d.touched.Send()
 	return nil
 }
 

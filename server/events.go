@@ -26,7 +26,7 @@ type projectEvents struct {
 }
 
 func (n *projectEvents) Outcome(status api.Status, notable bool) {
-	n.documents.touch()
+	n.documents.touched.Send()
 	n.notify(api.NotifyOutcome, status)
 	if notable && !n.editor.OutcomeUI {
 		n.showStatus(status)
@@ -34,7 +34,7 @@ func (n *projectEvents) Outcome(status api.Status, notable bool) {
 }
 
 func (n *projectEvents) Changed(root string) {
-	n.documents.touch()
+	n.documents.touched.Send()
 	n.notify(api.NotifyInstancesChanged, api.Scope{Root: string(uri.File(root))})
 }
 

@@ -125,7 +125,7 @@ func (s *session) foldersChanged(params protocol.DidChangeWorkspaceFoldersParams
 			s.removeFolder(removed.URI)
 		}
 	}
-	s.documents.touch()
+	s.documents.touched.Send()
 	return nil
 }
 

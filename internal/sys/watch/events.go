@@ -8,13 +8,15 @@ import (
 	"sync"
 	"time"
 
+	"mcp-companion/internal/sys/notify"
+
 	"github.com/fsnotify/fsnotify"
 )
 
 // events turns the system's events on folders into the paths that they may affect.
 type events struct {
 	system *fsnotify.Watcher
-	wake   chan<- struct{}
+	wake   notify.Signal
 	// entriesOf and watches belong to the caller of follow and forget.
 	entriesOf map[string][]string
 	watches   map[string]int
@@ -26,7 +28,7 @@ type events struct {
 	touched map[string]bool
 }
 
-func openEvents(wake chan<- struct{}) (*events, error) {
+func openEvents(wake notify.Signal) (*events, error) {
 	if runtime.GOOS != "linux" {
 		// macOS would ask the user for access to Desktop and Documents as soon as the home folder is watched. Windows
 		// would refuse to rename any folder above a watched one.
@@ -81,7 +83,7 @@ func (e *events) read() {
 func (e *events) touch(paths []string) {
 	for _, path := range paths {
 		e.touched[path] = true
-		signal(e.wake)
+		e.wake.Send()
 	}
 }
 
@@ -158,11 +160,4 @@ func (e *events) forget(path string) { e.record(path, nil) }
 // close returns at once, though the kernel may take tens of milliseconds to release the watches.
 func (e *events) close() {
 	go e.system.Close()
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

@@ -1,18 +1,20 @@
 package watch
 
+import "mcp-companion/internal/sys/notify"
+
 // Subscription is one subscriber's set of files.
 type Subscription struct {
 	// C receives a value when one of the files may have changed. Signals that are not read in time merge into one.
 	C <-chan struct{}
 
-	changed chan<- struct{}
+	changed notify.Signal
 	watcher *Watcher
 	paths   map[string]bool // guarded by watcher.mu
 }
 
 // Subscribe returns a subscription with no files.
 func (w *Watcher) Subscribe() *Subscription {
-	changed := make(chan struct{}, 1)
+	changed := notify.NewSignal()
 	return &Subscription{C: changed, changed: changed, watcher: w}
 }
 
@@ -46,7 +48,7 @@ func (w *Watcher) add(path string, s *Subscription) {
 		w.follow(path, f)
 		f.mark = Stamp(path)
 		if !f.watched {
-			signal(w.wake) // The loop may be asleep until its next sweep.
+			w.wake.Send() // The loop may be asleep until its next sweep.
 		}
 	}
 	f.subscribers[s] = true

@@ -5,6 +5,8 @@ package watch
 import (
 	"sync"
 	"time"
+
+	"mcp-companion/internal/sys/notify"
 )
 
 // timings holds the intervals of a Watcher.
@@ -23,8 +25,8 @@ type timings struct {
 // Watcher serves any number of subscriptions with one instance of the system's watcher.
 type Watcher struct {
 	timings timings
-	open    func(wake chan<- struct{}) (*events, error)
-	wake    chan struct{}
+	open    func(wake notify.Signal) (*events, error)
+	wake    notify.Signal
 	stop    func()
 	done    chan struct{}
 
@@ -47,11 +49,11 @@ func New() *Watcher {
 	}, openEvents)
 }
 
-func start(timings timings, open func(chan<- struct{}) (*events, error)) *Watcher {
+func start(timings timings, open func(notify.Signal) (*events, error)) *Watcher {
 	stopped := make(chan struct{})
 	w := &Watcher{
 		timings: timings, open: open, files: map[string]*file{},
-		wake: make(chan struct{}, 1), stop: sync.OnceFunc(func() { close(stopped) }), done: make(chan struct{}),
+		wake: notify.NewSignal(), stop: sync.OnceFunc(func() { close(stopped) }), done: make(chan struct{}),
 	}
 	go w.run(stopped)
 	return w
@@ -121,7 +123,7 @@ func (f *file) report(mark Mark, touched bool) {
 	if touched || f.differs(mark) {
 		f.mark = mark
 		for s := range f.subscribers {
-			signal(s.changed)
+			s.changed.Send()
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/goleak"
 
 	"mcp-companion/internal/sys/atomicfile"
+	"mcp-companion/internal/sys/notify"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -52,7 +53,7 @@ func onEvents(t testing.TB) *Watcher {
 }
 
 func onPolling(t testing.TB) *Watcher {
-	refuse := func(chan<- struct{}) (*events, error) { return nil, errors.New("too many open files") }
+	refuse := func(notify.Signal) (*events, error) { return nil, errors.New("too many open files") }
 	w := start(timings{warmUpPoll: never, poll: time.Millisecond, sweep: never}, refuse)
 	t.Cleanup(w.Close)
 	return w
@@ -169,7 +170,7 @@ func TestSubscribersShareWatchesAndGetOnlyTheirSignals(t *testing.T) {
 func TestEventsReplacePolling(t *testing.T) {
 	onEvents(t)
 	opened := make(chan struct{})
-	w := start(timings{warmUp: 20 * time.Millisecond, warmUpPoll: time.Millisecond, poll: never, sweep: never}, func(wake chan<- struct{}) (*events, error) {
+	w := start(timings{warmUp: 20 * time.Millisecond, warmUpPoll: time.Millisecond, poll: never, sweep: never}, func(wake notify.Signal) (*events, error) {
 		defer close(opened)
 		return openEvents(wake)
 	})
