@@ -156,11 +156,11 @@ func (in *Instance) view(v values) api.Instance {
 	return api.Instance{
 		Name: in.Name, Transport: in.Transport, Command: v.Command, Args: v.Args, Cwd: in.Cwd, URL: v.URL,
 		Env: v.Env, Headers: v.Headers, Description: in.Description(), Enabled: in.Enabled,
-		Workspaces: slices.Clone(in.Workspaces), Projects: mapPaths(in.Projects, fileuri.Escape), Alias: in.Alias,
+		Workspaces: slices.Clone(in.Workspaces), Projects: mapStrings(in.Projects, fileuri.Escape), Alias: in.Alias,
 		InheritEnv: slices.Clone(in.InheritEnv), Share: in.Share, Roots: in.Roots, AgentRoots: in.AgentRoots, Source: api.SourceRegistry,
 		Clients: slices.Clone(in.Clients), StartTimeout: in.plain().StartTimeout, Required: in.Required, AlwaysListed: slices.Clone(in.AlwaysListed),
-		DisabledProjects: mapPaths(in.DisabledProjects, fileuri.Escape), DisabledClients: slices.Clone(in.DisabledClients),
-		EnabledProjects: mapPaths(in.EnabledProjects, fileuri.Escape), EnabledClients: slices.Clone(in.EnabledClients),
+		DisabledProjects: mapStrings(in.DisabledProjects, fileuri.Escape), DisabledClients: slices.Clone(in.DisabledClients),
+		EnabledProjects: mapStrings(in.EnabledProjects, fileuri.Escape), EnabledClients: slices.Clone(in.EnabledClients),
 		OAuth: in.plain().withSecret(v.ClientSecret), Visible: slices.Clone(in.Visible), From: in.plain().from(),
 		Sandbox: mapSandbox(in.Sandbox, unchanged),
 	}

@@ -1,14 +1,12 @@
 package registry
 
 import (
-	"cmp"
 	"maps"
 	"net/url"
 	"slices"
 	"strings"
 
 	"mcp-companion/internal/secret"
-	"mcp-companion/registry/internal/store"
 	"mcp-companion/server/api"
 )
 
@@ -53,26 +51,14 @@ func (r *Registry) SaveListed(patch api.Patch, mode api.WriteMode, listing Listi
 	if err := checkWrite(patch, mode); err != nil {
 		return err
 	}
-	record := &listingRecord{Listing: listing, PlainSecrets: map[string]string{}}
-	for key, value := range listing.Secrets {
-		record.PlainSecrets[key] = value.Reveal()
-	}
-	return r.updateSecrets(func(t *store.Tx) error {
-		stored, err := r.definition(t, patch.Name)
-		if err = cmp.Or(err, checkMode(patch.Name, mode, stored != nil)); err != nil {
-			return err
-		}
+	_, err := r.upsert(patch.Name, mode, func(stored *definition) (*definition, error) {
 		d, err := apply(patch, stored, mode == api.WriteReplace, false)
-		if err != nil {
-			return err
+		if err == nil {
+			d.Listing, d.Marks = &listingRecord{listing, revealSecrets(listing.Secrets)}, markRecords(marks)
 		}
-		d.Listing, d.Marks = record, markRecords(marks)
-		saved, err := r.save(t, d, stored)
-		if err != nil {
-			return err
-		}
-		return r.updateFormat(t, saved)
+		return d, err
 	})
+	return err
 }
 
 // keptListing returns what is still true of stored's listing once stored has become d.

@@ -112,17 +112,17 @@ func readRoot(stored string) string { return realpath.Upgrade(fileuri.Unescape(s
 
 // withPaths returns a copy with convert applied to the root of each project.
 func (s settings) withPaths(convert func(string) string) settings {
-	s.Projects = mapPaths(s.Projects, convert)
-	s.DisabledProjects, s.EnabledProjects = mapPaths(s.DisabledProjects, convert), mapPaths(s.EnabledProjects, convert)
+	s.Projects = mapStrings(s.Projects, convert)
+	s.DisabledProjects, s.EnabledProjects = mapStrings(s.DisabledProjects, convert), mapStrings(s.EnabledProjects, convert)
 	return s
 }
 
-func mapPaths(paths []string, convert func(string) string) []string {
-	paths = slices.Clone(paths)
-	for i := range paths {
-		paths[i] = convert(paths[i])
+func mapStrings(texts []string, convert func(string) string) []string {
+	texts = slices.Clone(texts)
+	for i := range texts {
+		texts[i] = convert(texts[i])
 	}
-	return paths
+	return texts
 }
 
 // mapAll returns a copy with inPlace applied to command, args and URL, and whole to the other values.

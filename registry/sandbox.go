@@ -17,7 +17,7 @@ func mapSandbox(s *api.Sandbox, change func(string) string) *api.Sandbox {
 	if s == nil {
 		return nil
 	}
-	return &api.Sandbox{Read: mapPaths(s.Read, change), Write: mapPaths(s.Write, change), Hosts: slices.Clone(s.Hosts), FilesOnly: s.FilesOnly}
+	return &api.Sandbox{Read: mapStrings(s.Read, change), Write: mapStrings(s.Write, change), Hosts: slices.Clone(s.Hosts), FilesOnly: s.FilesOnly}
 }
 
 func unchanged(text string) string { return text }
@@ -52,7 +52,7 @@ func (m *merge) sandbox() *api.Sandbox {
 			m.rejectRemoval("path", path)
 		}
 	}
-	hosts, removedHosts := mapPaths(s.Hosts, cleanHost), mapPaths(change.RemoveHosts, cleanHost)
+	hosts, removedHosts := mapStrings(s.Hosts, cleanHost), mapStrings(change.RemoveHosts, cleanHost)
 	for _, host := range removedHosts {
 		if !slices.Contains(hosts, host) {
 			m.rejectRemoval("host", host)
@@ -61,7 +61,7 @@ func (m *merge) sandbox() *api.Sandbox {
 	return &api.Sandbox{
 		Read:      changeList(s.Read, change.RemovePaths, change.AddRead),
 		Write:     changeList(s.Write, change.RemovePaths, change.AddWrite),
-		Hosts:     changeList(hosts, removedHosts, mapPaths(change.AddHosts, cleanHost)),
+		Hosts:     changeList(hosts, removedHosts, mapStrings(change.AddHosts, cleanHost)),
 		FilesOnly: valueOr(change.FilesOnly, s.FilesOnly),
 	}
 }

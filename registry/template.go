@@ -40,7 +40,7 @@ func definitionOf(template api.Instance) (*definition, error) {
 func (d *definition) mapTexts(change func(string) string) *definition {
 	mapped := *d
 	mapped.Cwd, mapped.Sandbox = change(d.Cwd), mapSandbox(d.Sandbox, change)
-	mapped.values = d.mapAll(func(texts []string) []string { return mapPaths(texts, change) }, change)
+	mapped.values = d.mapAll(func(texts []string) []string { return mapStrings(texts, change) }, change)
 	return &mapped
 }
 
@@ -78,7 +78,7 @@ func (v values) readInputs(actual values, inputs map[string]string) {
 		if len(references) == 0 || fillInputs(template, before) == text {
 			return
 		}
-		literals := mapPaths(environ.InputPattern.Split(template, -1), regexp.QuoteMeta)
+		literals := mapStrings(environ.InputPattern.Split(template, -1), regexp.QuoteMeta)
 		pattern, err := regexp.Compile("(?s)^" + strings.Join(literals, "(.+)") + "$")
 		if err != nil {
 			return

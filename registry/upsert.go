@@ -17,7 +17,9 @@ func (r *Registry) Upsert(patch api.Patch, mode api.WriteMode) (*Instance, error
 	if err := checkWrite(patch, mode); err != nil {
 		return nil, err
 	}
-	return r.upsert(patch.Name, mode, func(*definition) api.Patch { return patch })
+	return r.upsert(patch.Name, mode, func(stored *definition) (*definition, error) {
+		return apply(patch, stored, mode == api.WriteReplace, false)
+	})
 }
 
 // Preview returns the instance that Upsert would save, and whether the stored one's login would stay with it.
@@ -53,21 +55,22 @@ func endsLogin(stored, d *definition) bool {
 // Edit saves the patch that change makes of a stored instance, in one transaction, so that it cannot undo another
 // writer's change. change may be called more than once.
 func (r *Registry) Edit(name string, change func(*Instance) api.Patch) (*Instance, error) {
-	return r.upsert(name, api.WriteUpdate, func(stored *definition) api.Patch {
+	return r.upsert(name, api.WriteUpdate, func(stored *definition) (*definition, error) {
 		patch := change(newInstance(stored, ""))
 		patch.Name = name
-		return patch
+		return apply(patch, stored, false, false)
 	})
 }
 
-func (r *Registry) upsert(name string, mode api.WriteMode, patchFor func(stored *definition) api.Patch) (*Instance, error) {
+// upsert saves what change makes of the stored definition, which is nil for a new instance.
+func (r *Registry) upsert(name string, mode api.WriteMode, change func(stored *definition) (*definition, error)) (*Instance, error) {
 	var saved *Instance
 	err := r.updateSecrets(func(t *store.Tx) error {
 		stored, err := r.definition(t, name)
 		if err = cmp.Or(err, checkMode(name, mode, stored != nil)); err != nil {
 			return err
 		}
-		d, err := apply(patchFor(stored), stored, mode == api.WriteReplace, false)
+		d, err := change(stored)
 		if err != nil {
 			return err
 		}
