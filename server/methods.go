@@ -14,6 +14,8 @@ type (
 	listener func(s *session, params []byte) error
 )
 
+const readingCatalog = "Reading the MCP catalogue"
+
 var requests = map[string]method{
 	api.MethodStatus:       onProject(withoutParams((*manage.Editor).Status)),
 	api.MethodSettle:       onProject(withoutParams((*manage.Editor).Settle)),
@@ -35,7 +37,7 @@ var requests = map[string]method{
 	api.MethodInstancesDisable: onProject((*manage.Editor).Disable),
 	api.MethodInstancesRefresh: onProject((*manage.Editor).Refresh),
 	api.MethodInstancesReload:  onProject((*manage.Editor).Restart),
-	api.MethodInstancesCheck:   onSession((*session).checkInstance),
+	api.MethodInstancesCheck:   onProject((*manage.Editor).CheckInstance),
 	api.MethodInstancesTest:    onProject((*manage.Editor).Test),
 	api.MethodInstancesLogs:    onProject((*manage.Editor).Logs),
 	api.MethodInstancesLogin:   onProject((*manage.Editor).Login),
@@ -43,12 +45,12 @@ var requests = map[string]method{
 
 	api.MethodInstancesLoginRedirect: onProject((*manage.Editor).LoginRedirect),
 
-	api.MethodInstancesDiscover: onSession((*session).discover),
+	api.MethodInstancesDiscover: withProgress("Discovering MCP tools", (*manage.Editor).Discover),
 
-	api.MethodCatalogSearch:   onCatalog((*manage.Editor).SearchCatalog),
-	api.MethodCatalogOutdated: onCatalog((*manage.Editor).Outdated),
-	api.MethodCatalogPlan:     onCatalog((*manage.Editor).PlanFromCatalog),
-	api.MethodCatalogAdd:      onCatalog((*manage.Editor).AddFromCatalog),
+	api.MethodCatalogSearch:   withProgress(readingCatalog, (*manage.Editor).SearchCatalog),
+	api.MethodCatalogOutdated: withProgress(readingCatalog, (*manage.Editor).Outdated),
+	api.MethodCatalogPlan:     withProgress(readingCatalog, (*manage.Editor).PlanFromCatalog),
+	api.MethodCatalogAdd:      withProgress(readingCatalog, (*manage.Editor).AddFromCatalog),
 
 	api.MethodToolsList:   onProject((*manage.Editor).Tools),
 	api.MethodToolsSearch: onProject((*manage.Editor).SearchTools),
@@ -80,7 +82,7 @@ var requests = map[string]method{
 	api.MethodFilesImport:  onProject((*manage.Editor).Import),
 	api.MethodFilesExport:  onSession((*session).export),
 	api.MethodFilesConnect: onProject((*manage.Editor).Connect),
-	api.MethodDoctor:       onSession((*session).doctor),
+	api.MethodDoctor:       withProgress("Checking MCP Companion", (*manage.Editor).Doctor),
 
 	api.MethodDeclaredSync:  onProject((*manage.Editor).Sync),
 	api.MethodDeclaredShare: onProject((*manage.Editor).Share),
@@ -137,6 +139,23 @@ func onProject[P, R any](handle func(*manage.Editor, context.Context, P) (R, err
 			return nil, err
 		}
 		return handle(project, ctx, params)
+	}
+}
+
+// withProgress is onProject for a request that reports to its own progress token, if it has one.
+func withProgress[P, R any](title string, handle func(*manage.Editor, context.Context, P, func(string)) (R, error)) method {
+	return func(ctx context.Context, s *session, raw []byte) (any, error) {
+		progress, err := decodeParams[struct {
+			Token string `json:"workDoneToken"`
+		}](raw)
+		if err != nil {
+			return nil, err
+		}
+		return onProject(func(project *manage.Editor, ctx context.Context, params P) (R, error) {
+			report, end := s.requestProgress(progress.Token, title)
+			defer end()
+			return handle(project, ctx, params, report)
+		})(ctx, s, raw)
 	}
 }
 

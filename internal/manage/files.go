@@ -2,13 +2,11 @@ package manage
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"mcp-companion/internal/host"
 	"mcp-companion/internal/host/pool"
 	"mcp-companion/internal/manage/connect"
-	"mcp-companion/internal/manage/doctor"
 	"mcp-companion/internal/manage/eject"
 	"mcp-companion/internal/manage/importer"
 	"mcp-companion/internal/mcpwire"
@@ -148,27 +146,4 @@ func (e *Editor) toolsForClients(ctx context.Context, start bool) []api.Tool {
 		}
 	}
 	return tools
-}
-
-// Doctor checks the project and all that it depends on. progress may be called from several goroutines.
-func (e *Editor) Doctor(ctx context.Context, params api.DoctorParams, progress func(message string)) (api.Checkup, error) {
-	h := e.host
-	d := doctor.Doctor{Project: e, LogFile: h.Options.LogFile, Connect: params.Connect, Caller: params.Caller, Progress: progress}
-	if params.Recover {
-		var err error
-		if d.Recovery, err = h.Registry.Recover(); err != nil {
-			return api.Checkup{}, fmt.Errorf("the registry was not recovered: %w", err)
-		}
-	}
-	d.Health = h.Registry.Check()
-	e.ReloadAndProbe()
-	d.Importer = e.Importer()
-	for _, declared := range e.LastSnapshot().Declared() {
-		d.Declared = append(d.Declared, declared.DeclaredServer)
-	}
-	checkup, err := d.Run(ctx)
-	for i, finding := range checkup.Findings {
-		checkup.Findings[i].Message, checkup.Findings[i].Fix = h.Options.Masker.MaskPrompt(finding.Message), h.Options.Masker.MaskPrompt(finding.Fix)
-	}
-	return checkup, err
 }
