@@ -184,6 +184,7 @@ func (e *Editor) Delete(ctx context.Context, params api.NameParams) (api.Deleted
 	}
 	if existed {
 		e.host.Pool.ForgetTails(params.Name)
+		e.host.Dispatcher.ForgetOffers(params.Name)
 		e.removePrivateDir(params.Name)
 	}
 	return api.Deleted{Existed: existed}, nil

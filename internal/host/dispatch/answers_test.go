@@ -132,6 +132,8 @@ func TestReadToolsAreOfferedOnce(t *testing.T) {
 				f.expectDone(f.call("list_rows"))
 			} else {
 				ask("list_rows", api.AnswerAllowOnce)
+				f.ForgetOffers("db")
+				ask("list_rows", api.AnswerAllowOnce, "get_row", "list_rows")
 			}
 			ask("write", api.AnswerAllowOnce)
 			f.expectDenied(f.call("get_plan"), "denied")

@@ -120,7 +120,7 @@ type Dispatcher struct {
 	Activity     *activity.Store
 	// Warn tells the user of the project at root.
 	Warn func(root, text string)
-	// OffersDir has an empty file for each offer of read tools that the user has seen.
+	// OffersDir has a folder for each server, with an empty file for each project in which its read tools were offered.
 	OffersDir string
 	// Shared is set if commands can reach this host, and so can approve a retry.
 	Shared bool

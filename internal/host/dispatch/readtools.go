@@ -87,12 +87,21 @@ func (x *exchange) readToolsToOffer() (names []string) {
 }
 
 func (x *exchange) offerPath() string {
-	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q", x.scope.Snapshot().MainRoot, x.server.ID))
-	return filepath.Join(x.OffersDir, fmt.Sprintf("%x", digest[:12]))
+	return filepath.Join(x.OffersDir, offerName(x.server.ID), offerName(x.scope.Snapshot().MainRoot))
+}
+
+func offerName(of string) string {
+	digest := sha256.Sum256([]byte(of))
+	return fmt.Sprintf("%x", digest[:12])
+}
+
+// ForgetOffers drops the offers of a deleted instance, so that a later one of that name gets its own.
+func (d *Dispatcher) ForgetOffers(name string) {
+	_ = os.RemoveAll(filepath.Join(d.OffersDir, offerName(name)))
 }
 
 // markOffered ignores a failure, which only makes the offer come again.
 func (x *exchange) markOffered() {
-	_ = os.MkdirAll(x.OffersDir, 0o700)
+	_ = os.MkdirAll(filepath.Dir(x.offerPath()), 0o700)
 	_ = os.WriteFile(x.offerPath(), nil, 0o600)
 }
