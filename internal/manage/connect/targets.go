@@ -3,6 +3,8 @@ package connect
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -105,7 +107,19 @@ func (e Environment) LaunchesAs(entry *idefile.Entry, instance *registry.Instanc
 // WithAdditions gives an entry's patch what users add to its instance after an import, because the client had it from
 // elsewhere: variables of the shell, and a client secret from the keychain. The entry is still that server.
 func WithAdditions(patch api.Patch, stored *registry.Instance) api.Patch {
-	patch.InheritEnv = sorted(patch.InheritEnv, stored.InheritEnv)
+	// For a client that takes no pattern, eject writes the variables that match, by name or as references.
+	inherited := func(name string) bool {
+		return slices.ContainsFunc(stored.InheritEnv, func(pattern string) bool {
+			matches, _ := path.Match(pattern, name)
+			return matches
+		})
+	}
+	patch.InheritEnv = sorted(slices.DeleteFunc(slices.Clone(patch.InheritEnv), inherited), stored.InheritEnv)
+	patch.Env = maps.Clone(patch.Env)
+	maps.DeleteFunc(patch.Env, func(name string, value json.RawMessage) bool {
+		_, set := stored.Env[name]
+		return !set && inherited(name) && string(value) == `"${env:`+name+`}"`
+	})
 	if patch.OAuth.ClientID != "" && patch.OAuth.ClientSecret == "" && stored.ClientSecret.Reveal() != "" {
 		patch.OAuth = new(*patch.OAuth)
 		patch.OAuth.ClientSecret = api.Masked

@@ -125,6 +125,16 @@ func TestVariablesThatAnInstanceCameToInheritGoWithIt(t *testing.T) {
 	f.wantValue(codexFile, `{"command": "db", "env_vars": ["AWS_PROFILE"]}`, "mcp_servers", "db")
 }
 
+func TestAnEntryWithTheVariablesOfAPatternIsStillThatServer(t *testing.T) {
+	f := newFixture(t)
+	f.Env = append(f.Env, "AWS_PROFILE=dev")
+	f.Add(`{"name": "db", "command": "db", "inheritEnv": ["AWS_*"]}`)
+	for _, client := range []string{"codex", "gemini"} {
+		f.eject(client, "db written")
+		f.eject(client, "db present")
+	}
+}
+
 func TestAClientSecretThatWasEnteredAfterTheImportCostsNoEntry(t *testing.T) {
 	const entry = `{"type": "http", "url": "https://example.com/mcp", "oauth": {"clientId": "app"}}`
 	f := newFixture(t)
