@@ -179,6 +179,7 @@ func TestClientsConnectShowsAsksAndLeavesNoTrace(t *testing.T) {
 	box.Write("~/.vscode/extensions/mcp-companion.mcp-companion-1.0.0/package.json", "{}")
 	testkit.Contains(t, box.MustRun("connect", "vscode"), "extension")
 	testkit.Contains(t, box.Run("connect", "emacs").Stderr, "unknown client", "windsurf")
+	testkit.Contains(t, box.Run("connect").Stderr, "CLIENT is missing", "windsurf")
 }
 
 func TestClientsConnectUpdatesItsEntryAndShowsNoSecretOfIt(t *testing.T) {

@@ -140,6 +140,7 @@ func TestTerminalAddStartsTheServerOnce(t *testing.T) {
 	terminalStart(t, box, "add", "db", "--", "db").ends(0, "1 tool of 1 server")
 	wantFirstList(box.Project("other"), "db__echo").Close()
 	terminalStart(t, box, "add", "own", "--", "./own").ends(0, "known in this repository only")
+	terminalStart(t, box, "add", "own", "--env", "TOKEN", "--", "db").ends(1, "own already exists; pass --replace")
 	terminalStart(t, box, "add", "off", "--enabled=false", "--", "db").ends(0, "Added off")
 	box.MustRun("add", "scripted", "--", "db")
 	wantStarts(t, db, 1)

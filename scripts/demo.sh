@@ -30,7 +30,7 @@ expect() {
 	exit 1
 }
 
-step "Bind the project to a workspace of the built-in engine. The engine attaches."
+step "Bind the project to a workspace (a team or an environment). That starts its engine, a server pinned to it."
 expect 0 attached link analytics --engine notes
 expect 0 write_note tools
 
@@ -44,7 +44,7 @@ step "Once you allow it, it goes through."
 expect 0 Allowed allow notes write_note
 expect 0 Saved call notes write_note '{"name":"plan","content":"Ship on Friday"}'
 
-step "Nothing may take the engine's key: an override is refused."
+step "No other server may take the engine's name."
 expect 1 "managed by workspace" add notes -- other-notes-server
 
 step "A re-link moves the project to another workspace, with notes of its own."

@@ -47,6 +47,11 @@ at your current folder; for a place in each project, write '${workspaceFolder}/o
 			if len(args) == 1 && fields.url == "" && from.ref == "" {
 				return usagef("%s needs a server: give --url URL, or its command after --, or --from REF", args[0])
 			}
+			if !replace && a.interactive() {
+				if err := a.checkNameIsFree(cmd.Context(), args[0]); err != nil {
+					return err
+				}
+			}
 			var current *api.Instance
 			if from.ref != "" && replace {
 				// An update keeps the paths and hosts that the sandbox has, so the flags are changes to it.
@@ -75,6 +80,15 @@ at your current folder; for a place in each project, write '${workspaceFolder}/o
 	cmd.Flags().BoolVar(&replace, "replace", false, "replace an instance of that name")
 	from.declare(cmd)
 	return cmd
+}
+
+// checkNameIsFree spares the user from typing a secret for an add that would be refused.
+func (a *app) checkNameIsFree(ctx context.Context, name string) error {
+	taken, err := fetch[*api.Instance](ctx, a, api.MethodInstancesGet, api.NameParams{Name: name})
+	if err != nil || taken == nil || taken.Source != api.SourceRegistry {
+		return err
+	}
+	return fmt.Errorf("%s already exists; pass --replace to overwrite it, or change it with `%s`", name, shell.Command("mcp-companion", "edit", name))
 }
 
 func editCommand(a *app) *cobra.Command {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -35,7 +36,12 @@ Clients: ` + strings.Join(ids, ", "),
 		Example: `  mcp-companion connect claude-code
   mcp-companion connect codex --approvals companion --yes
   mcp-companion connect cursor --undo`,
-		Args:      operands,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return fmt.Errorf("CLIENT is missing; the clients are %s", strings.Join(ids, ", "))
+			}
+			return operands(cmd, args)
+		},
 		ValidArgs: ids,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			params.Client = args[0]

@@ -132,7 +132,7 @@ func (a *app) choose(ctx context.Context, question string, options []string) (in
 		a.warnf("  %d) %s", i+1, oneLine(option))
 	}
 	for {
-		answer, err := a.ask(ctx, fmt.Sprintf("Choose 1-%d, or Enter for none:", len(options)))
+		answer, err := a.ask(ctx, fmt.Sprintf("Choose 1-%d, or Enter to cancel:", len(options)))
 		if err != nil {
 			return 0, err
 		}
