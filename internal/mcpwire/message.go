@@ -24,6 +24,8 @@ type Message struct {
 	Params json.RawMessage
 	Result json.RawMessage
 	Error  json.RawMessage
+	// Members are those of Params or Result, if Parse found an object there. A response with no Result is encoded from them.
+	Members rawjson.Object
 }
 
 // IsRequest reports whether the message wants an answer.
@@ -39,7 +41,7 @@ func IsValidID(id json.RawMessage) bool {
 
 // Parse splits one message. An error is an *Error; the message then has its ID, if that could be read.
 func Parse(line []byte) (Message, error) {
-	envelope, err := rawjson.ParseObject(line)
+	envelope, inner, err := rawjson.ParseNested(line)
 	if errors.Is(err, rawjson.ErrNotObject) {
 		return Message{}, Errorf(CodeInvalidRequest, "a message must be a JSON object")
 	}
@@ -52,6 +54,11 @@ func Parse(line []byte) (Message, error) {
 		Params: envelope.Get("params"),
 		Result: envelope.Get("result"),
 		Error:  envelope.Get("error"),
+	}
+	for i, member := range envelope {
+		if m.IsResponse() && member.Name == "result" || !m.IsResponse() && member.Name == "params" {
+			m.Members = inner[i]
+		}
 	}
 	if string(m.Error) == "null" {
 		m.Error = nil
@@ -72,26 +79,6 @@ func ValidUTF8(data []byte) []byte {
 		return data
 	}
 	return bytes.Map(func(r rune) rune { return r }, data)
-}
-
-// Append encodes the message, with no line end.
-func (m Message) Append(dst []byte) []byte {
-	dst = append(dst, `{"jsonrpc":"2.0"`...)
-	if m.ID != nil {
-		dst = append(append(dst, `,"id":`...), m.ID...)
-	}
-	switch {
-	case m.Method != "":
-		dst = rawjson.AppendQuote(append(dst, `,"method":`...), m.Method)
-		if m.Params != nil {
-			dst = append(append(dst, `,"params":`...), m.Params...)
-		}
-	case m.Error != nil:
-		dst = append(append(dst, `,"error":`...), m.Error...)
-	default:
-		dst = append(append(dst, `,"result":`...), m.Result...)
-	}
-	return append(dst, '}')
 }
 
 // Error codes of JSON-RPC.

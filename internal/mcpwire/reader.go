@@ -105,6 +105,9 @@ func (r *Reader) lineEnd(data []byte) int {
 
 // longLine holds the full chunks of a line, or only its envelope once it is over the limit.
 type longLine struct {
+	// joined has the start of a line that is over half the limit, and room for the rest. Chunks that were joined
+	// only at the end would take twice the line's size.
+	joined   []byte
 	chunks   [][]byte
 	size     int
 	envelope *envelopeScanner
@@ -114,13 +117,27 @@ func (l *longLine) add(chunk []byte, limit int) {
 	l.chunks = append(l.chunks, chunk)
 	if l.size += len(chunk); l.size > limit {
 		l.discard()
+	} else if l.size > limit/2 {
+		l.join(limit)
 	}
+}
+
+func (l *longLine) join(limit int) {
+	if l.joined == nil {
+		l.joined = make([]byte, 0, limit)
+	}
+	for _, chunk := range l.chunks {
+		l.joined = append(l.joined, chunk...)
+	}
+	l.release()
 }
 
 func (l *longLine) discard() {
 	if l.envelope == nil {
 		l.envelope = new(envelopeScanner)
 	}
+	l.envelope.add(l.joined)
+	l.joined = nil
 	for _, chunk := range l.chunks {
 		l.envelope.add(chunk)
 	}
@@ -142,6 +159,8 @@ func (l *longLine) finish(tail []byte, limit int) ([]byte, error) {
 		return nil, l.envelope.tooLarge(l.size + len(tail))
 	case l.size == 0:
 		return bytes.Clone(tail), nil
+	case l.joined != nil:
+		return append(l.joined, tail...), nil
 	}
 	defer l.release()
 	return bytes.Join(append(l.chunks, tail), nil), nil

@@ -76,6 +76,23 @@ func TestLinesAroundTheBufferSizes(t *testing.T) {
 	}
 }
 
+func TestLinesThatNearTheLimit(t *testing.T) {
+	const limit = 10 * chunkSize
+	var lines, want []string
+	for _, size := range []int{limit / 2, limit/2 + chunkSize, limit - 1, limit, limit + 1, 2 * limit, 1} {
+		line := strings.Repeat("0123456", size)[:size]
+		if lines = append(lines, line); size > limit {
+			line = tooLargeMark
+		}
+		want = append(want, line)
+	}
+	r := NewReader(strings.NewReader(strings.Join(lines, "\n")))
+	r.limit = limit
+	if !slices.Equal(readLines(t, r), want) {
+		t.Error("the lines differ")
+	}
+}
+
 func TestALineThatAnErrorCutsShortIsNotReturned(t *testing.T) {
 	r := NewReader(io.MultiReader(strings.NewReader(`{"id":1`), iotest.ErrReader(io.ErrClosedPipe)))
 	if line, err := r.ReadLine(); !errors.Is(err, io.ErrClosedPipe) {

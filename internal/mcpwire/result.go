@@ -13,6 +13,9 @@ type Result struct {
 	fields rawjson.Object
 }
 
+// ResultOf returns the result of a response from Parse, which has split it already.
+func ResultOf(m Message) Result { return Result{Raw: m.Result, fields: m.Members} }
+
 // Fields returns the result's members, which it does not copy, or nil if the result is no object.
 func (r *Result) Fields() rawjson.Object {
 	if r.fields == nil {
@@ -23,7 +26,7 @@ func (r *Result) Fields() rawjson.Object {
 
 // IsToolError reports whether a tool says that it has failed.
 func (r *Result) IsToolError() bool {
-	return rawjson.MayContain(r.Raw, "isError") && string(r.Fields().Get("isError")) == "true"
+	return string(r.Fields().Get("isError")) == "true"
 }
 
 // FirstText returns the first text in a tool's content, or "".

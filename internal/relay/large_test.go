@@ -75,7 +75,8 @@ func largeCaller(t testing.TB, launch upstream.Launch) func() float64 {
 	t.Cleanup(session.Close)
 	project := serving(func(ctx context.Context, r host.Request) (json.RawMessage, error) {
 		_, permit := (&gate.Policy{Mode: "auto"}).Decide(gate.Call{Instance: r.Server, Tool: "a", Arguments: r.Params.Get("arguments")})
-		return session.CallTool(ctx, permit, nil, r.Params, r.Caller)
+		result, err := session.CallTool(ctx, permit, nil, r.Params, r.Caller)
+		return result.Raw, err
 	})
 	forwarder := forward.Forwarder{Stderr: io.Discard}
 	forwarder.Dial = func(context.Context) (daemon.Conn, error) {

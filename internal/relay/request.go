@@ -70,7 +70,7 @@ func (s *stream) accept(m mcpwire.Message, group *batch) (*request, error) {
 		return nil, mcpwire.Errorf(mcpwire.CodeInvalidRequest, "the id of a request must be a string or a number")
 	}
 	r := &request{stream: s, id: m.ID, method: m.Method, batch: group, handler: handlers[m.Method]}
-	if err := r.readParams(m.Params); err != nil {
+	if err := r.readParams(m); err != nil {
 		return nil, err
 	}
 	if err := s.identify(r); err != nil {
@@ -99,11 +99,11 @@ func (s *stream) accept(m mcpwire.Message, group *batch) (*request, error) {
 	return r, nil
 }
 
-func (r *request) readParams(raw json.RawMessage) (err error) {
-	if isAbsent(raw) {
+func (r *request) readParams(m mcpwire.Message) error {
+	if isAbsent(m.Params) {
 		return nil
 	}
-	if r.params, err = rawjson.ParseObject(raw); err != nil {
+	if r.params = m.Members; r.params == nil {
 		return invalidParams("the params of %.100s must be an object", r.method)
 	}
 	if name, twice := r.params.Ambiguous(); twice {
@@ -172,7 +172,9 @@ func (r *request) finish(result mcpwire.Result, err error) {
 	case err != nil:
 		response.Error = wireError(err).Raw
 	case r.modern:
-		response.Result = modernResult(r.method, result)
+		if members := modernMembers(r.method, result); members != nil {
+			response.Result, response.Members = nil, members
+		}
 	}
 	if r.batch != nil {
 		r.batch.finish(&response)

@@ -15,11 +15,12 @@ import (
 // noCacheHints goes on every result that the relay builds, since those depend on the binding and the user.
 var noCacheHints = rawjson.Object{{Name: "ttlMs", Value: []byte("0")}, {Name: "cacheScope", Value: []byte(`"private"`)}}
 
-// modernResult adds the members that 2026-07-28 requires and a legacy server leaves out.
-func modernResult(method string, given mcpwire.Result) json.RawMessage {
-	raw, result := given.Raw, slices.Clip(given.Fields())
+// modernMembers returns the members of a result with those that 2026-07-28 requires and a legacy server leaves out. It
+// returns nil if the result can go as it is.
+func modernMembers(method string, given mcpwire.Result) rawjson.Object {
+	result := slices.Clip(given.Fields())
 	if result == nil {
-		return raw
+		return nil
 	}
 	sent := len(result)
 	fill := func(members ...rawjson.Member) {
@@ -34,11 +35,18 @@ func modernResult(method string, given mcpwire.Result) json.RawMessage {
 		fill(noCacheHints...)
 	}
 	if meta := result.Object("_meta"); meta.Get(mcpwire.MetaServerInfo) == nil {
-		result = result.With("_meta", meta.With(mcpwire.MetaServerInfo, relayInfo).Bytes())
+		return result.With("_meta", meta.With(mcpwire.MetaServerInfo, relayInfo).Bytes())
 	} else if len(result) == sent {
-		return raw
+		return nil
 	}
-	return result.Bytes()
+	return result
+}
+
+func modernResult(method string, given mcpwire.Result) json.RawMessage {
+	if members := modernMembers(method, given); members != nil {
+		return members.Bytes()
+	}
+	return given.Raw
 }
 
 // modernError replaces the codes that 2026-07-28 has retired.

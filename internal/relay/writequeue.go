@@ -41,8 +41,6 @@ const (
 
 func isRelatable(id json.RawMessage) bool { return bytes.HasPrefix(id, []byte(`"`+RelatedPrefix)) }
 
-var lineBuffers = sync.Pool{New: func() any { return new([]byte) }}
-
 // writeQueue writes messages in order. Only the goroutine that is currently writing can block on the agent.
 type writeQueue struct {
 	sink io.Writer
@@ -72,6 +70,9 @@ func (q *writeQueue) respond(m mcpwire.Message) {
 	q.mu.Unlock()
 
 	if !direct {
+		if m.Result == nil && m.Error == nil {
+			m.Result = m.Members.Bytes()
+		}
 		if isFull && len(m.Result)+len(m.Error) > largeResult {
 			m.Result, m.Error = nil, mcpwire.Errorf(mcpwire.CodeInternal,
 				"the request was carried out, but its result was dropped: over %d MiB of earlier output had not been read", hardLimit>>20).Raw
@@ -79,11 +80,7 @@ func (q *writeQueue) respond(m mcpwire.Message) {
 		q.enqueue(m, nil, required)
 		return
 	}
-	buffer := lineBuffers.Get().(*[]byte)
-	*buffer = m.AppendLine((*buffer)[:0])
-	_, err := q.sink.Write(*buffer)
-	lineBuffers.Put(buffer)
-	q.drain(err)
+	q.drain(m.WriteLine(q.sink))
 }
 
 // enqueue queues a message, and never blocks. cause is the id of the request that led to it, or nil.

@@ -13,7 +13,7 @@ import (
 // other.
 func RepairResult(result *mcpwire.Result, revision string) json.RawMessage {
 	const member = "structuredContent"
-	if mcpwire.IsModern(revision) || !rawjson.MayContain(result.Raw, member) {
+	if mcpwire.IsModern(revision) {
 		return result.Raw
 	}
 	object := result.Fields()

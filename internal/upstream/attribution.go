@@ -3,6 +3,8 @@ package upstream
 import (
 	"slices"
 	"time"
+
+	"mcp-companion/internal/mcpwire"
 )
 
 // abandonedCall is a cancelled call on which the server may still be working.
@@ -18,7 +20,7 @@ const abandonedWindow = 5 * time.Second
 func (s *Session) cancelCall(c *call, cause error) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.finishLocked(c, nil, cause) {
+	if !s.finishLocked(c, mcpwire.Result{}, cause) {
 		return false
 	}
 	if c.id <= s.idless.pendingUpTo {

@@ -47,7 +47,7 @@ type call struct {
 
 	// done is closed once result or err is set.
 	done   chan struct{}
-	result json.RawMessage
+	result mcpwire.Result
 	err    error
 }
 
@@ -60,21 +60,21 @@ func (c *call) cancellation() (mcpwire.Message, bool) {
 }
 
 // exchange sends a request. If the session has expired it opens a new one and, where that is safe, sends it once more.
-func (s *Session) exchange(ctx context.Context, r request) (json.RawMessage, cache.Context, error) {
+func (s *Session) exchange(ctx context.Context, r request) (mcpwire.Result, cache.Context, error) {
 	negotiated := s.negotiated.Load()
 	r.modern = negotiated.modern
 	c := &call{request: r}
-	result, err := s.roundTrip(ctx, c)
+	_, err := s.roundTrip(ctx, c)
 	if expired, ok := errors.AsType[expiredError](err); ok {
 		if err = cmp.Or(s.renewSession(ctx, negotiated), expired.checkResend(c)); err == nil {
 			c = &call{request: r}
-			result, err = s.roundTrip(ctx, c)
+			_, err = s.roundTrip(ctx, c)
 		}
 	}
 	if s.remote != nil && codeOf(err) == mcpwire.CodeUnsupportedVersion && statusOf(err) != 0 {
 		s.terminate(errors.New("the server no longer speaks MCP " + negotiated.Version))
 	}
-	return result, s.sentContext(c), err
+	return c.result, s.sentContext(c), err
 }
 
 // internalExchange is exchange with Options.Timeout, for a request that the companion itself makes.
@@ -85,7 +85,7 @@ func (s *Session) internalExchange(ctx context.Context, method string, params ra
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		err = timeoutError(fmt.Sprintf("the server did not answer %s within %s", method, s.options.Timeout))
 	}
-	return result, sent, err
+	return result.Raw, sent, err
 }
 
 // roundTrip sends a call and waits for its answer.
@@ -105,7 +105,7 @@ func (s *Session) roundTrip(ctx context.Context, c *call) (json.RawMessage, erro
 	}
 	id := c.rawID()
 	if err := s.transport.sendCall(c, mcpwire.Message{ID: id, Method: c.method, Params: s.encodeParams(c, meta, id)}); err != nil {
-		s.finish(c, nil, err)
+		s.fail(c, err)
 	}
 	select {
 	case <-c.done:
@@ -114,7 +114,7 @@ func (s *Session) roundTrip(ctx context.Context, c *call) (json.RawMessage, erro
 			s.transport.cancel(c)
 		}
 	}
-	return c.result, c.err
+	return c.result.Raw, c.err
 }
 
 var errBusy = fmt.Errorf("the server already has %d requests in flight; try again when some have finished", MaxInFlight)
@@ -137,14 +137,14 @@ func (s *Session) register(c *call) error {
 	return nil
 }
 
-// finish sets a call's result or error, unless it has already finished.
-func (s *Session) finish(c *call, result json.RawMessage, err error) {
+// fail ends a call with an error, unless it has already finished.
+func (s *Session) fail(c *call, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.finishLocked(c, result, err)
+	s.finishLocked(c, mcpwire.Result{}, err)
 }
 
-func (s *Session) finishLocked(c *call, result json.RawMessage, err error) bool {
+func (s *Session) finishLocked(c *call, result mcpwire.Result, err error) bool {
 	if s.calls[c.id] != c {
 		return false
 	}

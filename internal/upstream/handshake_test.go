@@ -123,7 +123,7 @@ func TestAServerThatFailsToStartIsStartedOnce(t *testing.T) {
 	connected := s.connect(Options{})
 	s.nextIdle().write("!exit 3")
 	_, err := connected()
-	wantEqual(t, describe(nil, err), "error: the server exited: exit code 3")
+	wantEqual(t, describe(mcpwire.Result{}, err), "error: the server exited: exit code 3")
 }
 
 func TestAServerThatExitsOnInitializeIsStartedOnce(t *testing.T) {
@@ -132,7 +132,7 @@ func TestAServerThatExitsOnInitializeIsStartedOnce(t *testing.T) {
 	p.expect("initialize")
 	p.write("!exit 3")
 	_, err := connected()
-	wantEqual(t, describe(nil, err), "error: the server exited: exit code 3")
+	wantEqual(t, describe(mcpwire.Result{}, err), "error: the server exited: exit code 3")
 }
 
 func TestAServerOfAnUnknownRevision(t *testing.T) {
@@ -140,7 +140,7 @@ func TestAServerOfAnUnknownRevision(t *testing.T) {
 	connected, p := s.connect(Options{}), s.next()
 	p.replyError(p.expect("server/discover"), `{"code":-32022,"message":"no","data":{"supported":["2031-01-01"]}}`)
 	_, err := connected()
-	wantIn(t, describe(nil, err), "2031-01-01", mcpwire.Modern, "update")
+	wantIn(t, describe(mcpwire.Result{}, err), "2031-01-01", mcpwire.Modern, "update")
 }
 
 func TestACancelledHandshakeLeavesNoProcess(t *testing.T) {
@@ -148,7 +148,7 @@ func TestACancelledHandshakeLeavesNoProcess(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	failed := background(func() string {
 		_, err := Connect(ctx, s.launch, Options{})
-		return describe(nil, err)
+		return describe(mcpwire.Result{}, err)
 	})
 	p := s.nextIdle()
 	cancel()

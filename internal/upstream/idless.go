@@ -1,5 +1,7 @@
 package upstream
 
+import "mcp-companion/internal/mcpwire"
+
 // idlessErrors finds the calls that a local server answers with an error that has no id, as JSON-RPC has it do for a
 // request that it cannot read. Session.mu guards it.
 type idlessErrors struct {
@@ -57,7 +59,7 @@ func (s *Session) assignIdlessLocked() {
 		return
 	}
 	for i, c := range open {
-		s.finishLocked(c, nil, pending[i])
+		s.finishLocked(c, mcpwire.Result{}, pending[i])
 	}
 	s.idless.pending = nil
 }

@@ -72,7 +72,8 @@ func (s *Session) readCached(ctx context.Context, r request) (json.RawMessage, e
 		Params:  string(r.params.Without("_meta").With("_meta", meta.Bytes()).Bytes()),
 		Context: s.nextContext,
 		Fetch: func(ctx context.Context, _ json.RawMessage) (json.RawMessage, cache.Context, error) {
-			return s.exchange(ctx, r)
+			result, sent, err := s.exchange(ctx, r)
+			return result.Raw, sent, err
 		},
 	})
 }

@@ -128,7 +128,7 @@ func connect(t testing.TB, launch Launch, options Options) *harness {
 func (h *harness) names(kind mcpwire.ListKind) string {
 	list, err := h.List(testContext(h.t), kind)
 	if err != nil {
-		return describe(nil, err)
+		return describe(mcpwire.Result{}, err)
 	}
 	var names []string
 	if list.Stale {
@@ -141,14 +141,14 @@ func (h *harness) names(kind mcpwire.ListKind) string {
 }
 
 // describe returns a result, a server's whole error after "answer: ", or another error after "error: ".
-func describe(result json.RawMessage, err error) string {
+func describe(result mcpwire.Result, err error) string {
 	if answer, ok := errors.AsType[*mcpwire.Error](err); ok {
 		return "answer: " + string(answer.Raw)
 	}
 	if err != nil {
 		return "error: " + err.Error()
 	}
-	return string(result)
+	return string(result.Raw)
 }
 
 func permit(tool, arguments string) *gate.Permit {

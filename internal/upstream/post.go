@@ -46,7 +46,7 @@ func (s *Session) startHTTP(c *call, exchange func(context.Context) error) {
 	s.spawn(func() {
 		defer abort()
 		if err := exchange(ctx); err != nil {
-			s.finish(c, nil, err)
+			s.fail(c, err)
 		}
 	})
 }

@@ -54,7 +54,7 @@ func (s *Session) handleParsed(data []byte, m mcpwire.Message, err error, origin
 	switch {
 	case err != nil:
 		if id, method := mcpwire.Identify(data); method == "" {
-			s.handleResponse(id, origin, nil, cache.Transient(fmt.Errorf("the server's answer cannot be read: %s", err.Error())))
+			s.handleResponse(id, origin, mcpwire.Result{}, cache.Transient(fmt.Errorf("the server's answer cannot be read: %s", err.Error())))
 		}
 	case m.IsRequest():
 		s.handleRequest(m, cmp.Or(s.callOfTask(mcpwire.RelatedTask(m.Params)), origin))
@@ -63,9 +63,9 @@ func (s *Session) handleParsed(data []byte, m mcpwire.Message, err error, origin
 	case m.Error != nil && s.stdio != nil && !mcpwire.IsValidID(m.ID):
 		s.handleIdlessError(mcpwire.ParseError(m.Error))
 	case m.Error != nil:
-		s.handleResponse(m.ID, origin, nil, mcpwire.ParseError(m.Error))
+		s.handleResponse(m.ID, origin, mcpwire.Result{}, mcpwire.ParseError(m.Error))
 	default:
-		s.handleResponse(m.ID, origin, m.Result, nil)
+		s.handleResponse(m.ID, origin, mcpwire.ResultOf(m), nil)
 	}
 }
 
@@ -74,7 +74,7 @@ func (s *Session) receiveTooLarge(tooLarge *mcpwire.TooLargeError, origin *call)
 	s.warn("a message of the server is skipped", "cause", tooLarge)
 	switch {
 	case tooLarge.Method == "":
-		s.handleResponse(tooLarge.ID, origin, nil, fmt.Errorf("the server's answer is too large: %w", tooLarge))
+		s.handleResponse(tooLarge.ID, origin, mcpwire.Result{}, fmt.Errorf("the server's answer is too large: %w", tooLarge))
 	case tooLarge.ID != nil:
 		s.reply(tooLarge.ID, nil, tooLarge)
 	}
@@ -82,7 +82,7 @@ func (s *Session) receiveTooLarge(tooLarge *mcpwire.TooLargeError, origin *call)
 
 // handleResponse finishes the call with that id. An error with no id belongs to the call on whose HTTP response it
 // came.
-func (s *Session) handleResponse(rawID json.RawMessage, origin *call, result json.RawMessage, err error) {
+func (s *Session) handleResponse(rawID json.RawMessage, origin *call, result mcpwire.Result, err error) {
 	id := parseID(rawID)
 	if id == 0 && origin != nil && err != nil {
 		id = origin.id
@@ -166,7 +166,7 @@ func (s *Session) handleCancelled(id json.RawMessage) {
 		delete(s.questions, string(id))
 		cancel()
 	} else if c := s.calls[parseID(id)]; c != nil && c.acknowledged != nil {
-		s.finishLocked(c, nil, errStreamEnded)
+		s.finishLocked(c, mcpwire.Result{}, errStreamEnded)
 	}
 }
 

@@ -115,13 +115,13 @@ func TestCredentialsStayWithTheirOrigin(t *testing.T) {
 	wantEqual(t, h.names(mcpwire.Tools), "3")
 
 	_, err := tryConnect(t, httpLaunch(home.URL+"/lossy"), options)
-	wantIn(t, describe(nil, err), "drops the request")
+	wantIn(t, describe(mcpwire.Result{}, err), "drops the request")
 
 	client, err := HTTPClient(environ.Env{})
 	must(t, err)
 	defer client.CloseIdleConnections()
 	_, err = client.PostForm(home.URL+"/away", url.Values{"refresh_token": {"secret"}}) //nolint:bodyclose // closed with the error
-	wantIn(t, describe(nil, err), "holds credentials")
+	wantIn(t, describe(mcpwire.Result{}, err), "holds credentials")
 }
 
 func TestAnSSEEndpointOnAnotherOriginIsRefused(t *testing.T) {
@@ -130,7 +130,7 @@ func TestAnSSEEndpointOnAnotherOriginIsRefused(t *testing.T) {
 	elsewhere := serveHTTP(t, other)
 	s.on(http.MethodGet, func(v httpExchange) { v.stream("event: endpoint\ndata: " + elsewhere.URL + "\n\n") })
 	_, err := tryConnect(t, Launch{Transport: "sse", URL: secret.New(serveHTTP(t, s).URL)}, Options{})
-	wantIn(t, describe(nil, err), "not on its own origin")
+	wantIn(t, describe(mcpwire.Result{}, err), "not on its own origin")
 	wantEqual(t, other.count("initialize"), 0)
 }
 
@@ -153,13 +153,13 @@ func TestErrorsNameTheCauseAndNoSecret(t *testing.T) {
 		"http://127.0.0.1:port":                 "not valid",
 	} {
 		_, err := tryConnect(t, httpLaunch(strings.Replace(base, "//", "//user:hunter2@", 1)+"/hunter2?key=hunter2"), Options{})
-		got := describe(nil, err)
+		got := describe(mcpwire.Result{}, err)
 		if wantIn(t, got, want); strings.Contains(got, "hunter2") {
 			t.Errorf("a secret shows in %s", got)
 		}
 	}
 	_, err := tryConnect(t, withKey(httpLaunch(hangingUp.URL), "a\r\nb: hunter2"), Options{})
-	wantEqual(t, describe(nil, err), `error: the header "x-key" has a character that HTTP does not allow in its name or value; enter it again`)
+	wantEqual(t, describe(mcpwire.Result{}, err), `error: the header "x-key" has a character that HTTP does not allow in its name or value; enter it again`)
 }
 
 func TestTheProxyComesFromTheLaunch(t *testing.T) {
@@ -189,7 +189,7 @@ func TestAPrivateAuthorityComesFromTheLaunch(t *testing.T) {
 		launch := httpLaunch(server.URL + path)
 		launch.Env = environ.New([]string{variable})
 		_, err := tryConnect(t, launch, Options{})
-		return describe(nil, err)
+		return describe(mcpwire.Result{}, err)
 	}
 	wantEqual(t, try("", "NODE_EXTRA_CA_CERTS="+file), "")
 	wantEqual(t, try("", "SSL_CERT_DIR="+filepath.Dir(file)), "")

@@ -20,21 +20,22 @@ import (
 // Here and in Request, a server's JSON-RPC error is found by errors.As as an *mcpwire.Error.
 func (s *Session) CallTool(
 	ctx context.Context, permit *gate.Permit, definition json.RawMessage, params rawjson.Object, caller mcpwire.Caller,
-) (json.RawMessage, error) {
+) (mcpwire.Result, error) {
 	tool, arguments, err := permit.RedeemAt(s.launch.Key)
 	if err != nil {
-		return nil, err
+		return mcpwire.Result{}, err
 	}
 	r := request{method: mcpwire.MethodCallTool, caller: caller, params: toolParams(tool, arguments, params)}
 	if s.streamable != nil && s.negotiated.Load().modern {
 		if r.header, err = mirroredArguments(definition, arguments); err != nil {
-			return nil, fmt.Errorf("the tool %q cannot be called over HTTP: %w", tool, err)
+			return mcpwire.Result{}, fmt.Errorf("the tool %q cannot be called over HTTP: %w", tool, err)
 		}
 	}
 	s.allowTask(&r, definition, params)
 	result, err := s.forward(ctx, r)
 	if r.task != nil && r.task.standIn != nil {
-		return r.task.await(ctx)
+		raw, err := r.task.await(ctx)
+		return mcpwire.Result{Raw: raw}, err
 	}
 	if r.header != nil && codeOf(err) == mcpwire.CodeHeaderMismatch {
 		s.listChanged(mcpwire.Tools) // The definition is out of date. The gate must see the new one before a retry.
@@ -69,15 +70,15 @@ func mirroredArguments(definition, arguments json.RawMessage) (http.Header, erro
 
 // Request sends prompts/get, resources/read or completion/complete and returns the server's final result, which must
 // not be changed.
-func (s *Session) Request(ctx context.Context, method string, params rawjson.Object, caller mcpwire.Caller) (json.RawMessage, error) {
+func (s *Session) Request(ctx context.Context, method string, params rawjson.Object, caller mcpwire.Caller) (mcpwire.Result, error) {
 	if info := mcpwire.LookupMethod(method); info.Forwarded && !info.SideEffects {
 		return s.forward(ctx, request{method: method, params: params, caller: caller})
 	}
-	return nil, fmt.Errorf("%s cannot be sent as a plain request; a tool is called only with a permit", method)
+	return mcpwire.Result{}, fmt.Errorf("%s cannot be sent as a plain request; a tool is called only with a permit", method)
 }
 
 // forward sends an agent's request, and repeats it with the agent's input until the result is final.
-func (s *Session) forward(ctx context.Context, r request) (json.RawMessage, error) {
+func (s *Session) forward(ctx context.Context, r request) (mcpwire.Result, error) {
 	negotiated := s.negotiated.Load()
 	if !negotiated.modern {
 		s.awaitRoots(ctx)
@@ -87,35 +88,33 @@ func (s *Session) forward(ctx context.Context, r request) (json.RawMessage, erro
 	}
 	for round := range MaxRounds {
 		result, err := s.sendRound(ctx, r)
-		if err != nil || !rawjson.MayContain(result, "input_required") {
+		fields := result.Fields()
+		if err != nil || fields.Text("resultType") != "input_required" {
 			return result, err
-		}
-		fields, _ := rawjson.ParseObject(result)
-		if fields.Text("resultType") != "input_required" {
-			return result, nil
 		}
 		r.params = withoutRound(r.params)
 		if state := fields.Get("requestState"); state != nil && string(state) != "null" {
 			r.params = r.params.With("requestState", state)
 		}
-		responses, err := s.gatherInput(ctx, r.caller, result, fields.Object("inputRequests"), round)
+		responses, err := s.gatherInput(ctx, r.caller, result.Raw, fields.Object("inputRequests"), round)
 		if err != nil {
-			return nil, err
+			return mcpwire.Result{}, err
 		}
 		if responses != nil {
 			r.params = r.params.With("inputResponses", responses)
 		}
 	}
-	return nil, fmt.Errorf("the server asked for more input %d times and never gave a result", MaxRounds)
+	return mcpwire.Result{}, fmt.Errorf("the server asked for more input %d times and never gave a result", MaxRounds)
 }
 
 func withoutRound(params rawjson.Object) rawjson.Object {
 	return params.Without("inputResponses", "requestState")
 }
 
-func (s *Session) sendRound(ctx context.Context, r request) (json.RawMessage, error) {
+func (s *Session) sendRound(ctx context.Context, r request) (mcpwire.Result, error) {
 	if r.method == mcpwire.MethodReadResource && len(withoutRound(r.params)) == len(r.params) {
-		return s.readCached(ctx, r)
+		raw, err := s.readCached(ctx, r)
+		return mcpwire.Result{Raw: raw}, err
 	}
 	result, _, err := s.exchange(ctx, r)
 	return result, err

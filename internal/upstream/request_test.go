@@ -162,7 +162,7 @@ func TestTwoProcessesShareNothing(t *testing.T) {
 
 func TestAModernSubscription(t *testing.T) {
 	h, p := newFixture(t).open(mcpwire.Modern, Options{})
-	subscribe := func() string { return describe(nil, h.Subscribe(testContext(t), "u")) }
+	subscribe := func() string { return describe(mcpwire.Result{}, h.Subscribe(testContext(t), "u")) }
 	acknowledge := func(filter string) mcpwire.Message {
 		m := p.expect("subscriptions/listen")
 		wantIn(t, string(m.Params), `"notifications":{"resourceSubscriptions":["u"]}`)

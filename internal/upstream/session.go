@@ -109,7 +109,7 @@ func (s *Session) terminate(cause error) {
 	defer s.mu.Unlock()
 	s.cancel(cause)
 	for _, c := range s.calls {
-		s.finishLocked(c, nil, s.Err())
+		s.finishLocked(c, mcpwire.Result{}, s.Err())
 	}
 }
 

@@ -215,5 +215,5 @@ func TestTheLegacySSEEndsWithItsStream(t *testing.T) {
 	server.CloseClientConnections()
 	await(t, h.Done())
 	wantEqual(t, cache.IsTransient(h.Err()), true)
-	wantEqual(t, h.agent("a").call("echo", `{}`), describe(nil, h.Err()))
+	wantEqual(t, h.agent("a").call("echo", `{}`), describe(mcpwire.Result{}, h.Err()))
 }

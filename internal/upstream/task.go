@@ -53,12 +53,12 @@ func (s *Session) allowTask(r *request, definition json.RawMessage, agentParams 
 
 // openTask returns the call that stands in for the task, or nil if the result is none. It runs as the result is read,
 // because the task's questions and progress may be the very next messages.
-func (c *call) openTask(result json.RawMessage) *call {
-	if c.task == nil || c.method != mcpwire.MethodCallTool || !rawjson.MayContain(result, "taskId") {
+func (c *call) openTask(result mcpwire.Result) *call {
+	if c.task == nil || c.method != mcpwire.MethodCallTool {
 		return nil
 	}
 	t := c.task
-	fields, _ := rawjson.ParseObject(result)
+	fields := result.Fields()
 	state := fields.Object("task")
 	if c.modern {
 		state = fields

@@ -25,7 +25,7 @@ const (
 
 // await returns the task's result. A task that is given up is cancelled, and may then turn out to have finished.
 func (t *task) await(ctx context.Context) (json.RawMessage, error) {
-	defer t.session.finish(t.standIn, nil, nil)
+	defer t.session.fail(t.standIn, nil)
 	t.report()
 	close(t.announced)
 	follow := t.followLegacy
@@ -216,7 +216,7 @@ func (t *task) send(ctx context.Context, method string, params rawjson.Object) (
 	for attempt := 1; ; attempt++ {
 		result, _, err := t.session.exchange(ctx, r)
 		if attempt == maxTaskAttempts || !cache.IsTransient(err) || t.session.Err() != nil {
-			return result, err
+			return result.Raw, err
 		}
 		if !sleep(ctx, firstPause<<(attempt-1)) {
 			return nil, ctx.Err()

@@ -12,7 +12,7 @@ import (
 
 // forwardLegacy sends a request to a legacy server. Error -32042 says that it was not run, and may be sent again once
 // the user has opened some URLs. A legacy agent sees to that itself; a modern one is asked in a round.
-func (s *Session) forwardLegacy(ctx context.Context, r request) (json.RawMessage, error) {
+func (s *Session) forwardLegacy(ctx context.Context, r request) (mcpwire.Result, error) {
 	for round := 1; ; round++ {
 		result, _, refusal := s.exchange(ctx, r)
 		elicitations := mcpwire.RequiredElicitations(refusal)
@@ -20,15 +20,15 @@ func (s *Session) forwardLegacy(ctx context.Context, r request) (json.RawMessage
 			return result, refusal
 		}
 		if client := r.caller.Client(); !client.Modern || !mcpwire.ParseCapabilities(client.Capabilities).CanElicit("url") {
-			return nil, refusal
+			return mcpwire.Result{}, refusal
 		}
 		raw, err := r.caller.Input(ctx, asRound(elicitations))
 		if err != nil {
-			return nil, err
+			return mcpwire.Result{}, err
 		}
 		responses, _ := rawjson.ParseObject(raw)
 		if slices.ContainsFunc(responses, func(answer rawjson.Member) bool { return responses.Object(answer.Name).Text("action") != "accept" }) {
-			return nil, refusal
+			return mcpwire.Result{}, refusal
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"mcp-companion/gate"
 	"mcp-companion/gate/audit"
 	"mcp-companion/internal/config"
+	"mcp-companion/internal/mcpwire"
 	"mcp-companion/internal/secret"
 	"mcp-companion/internal/text/rawjson"
 	"mcp-companion/server/api"
@@ -51,7 +52,7 @@ func (f fixture) end(entry api.AuditEntry, arguments, result string) string {
 	if entry.Result == api.ResultRunning {
 		entry.Result = api.ResultOK
 	}
-	f.Store.End(entry, []byte(arguments), []byte(result))
+	f.Store.End(entry, []byte(arguments), mcpwire.Result{Raw: []byte(result)})
 	f.Log.Record(entry)
 	return ID(entry.Time)
 }
@@ -200,7 +201,7 @@ func TestTurningItOffForgetsAtOnce(t *testing.T) {
 func TestTheStoreIsBounded(t *testing.T) {
 	withHistory(t, func(f fixture) {
 		for range maxCalls + 5 {
-			f.Store.End(f.begin("small", `{}`), nil, nil)
+			f.Store.End(f.begin("small", `{}`), nil, mcpwire.Result{})
 		}
 		if len(f.Store.ended) != maxCalls {
 			t.Errorf("it holds %d calls", len(f.Store.ended))
@@ -371,7 +372,7 @@ func BenchmarkRecord(b *testing.B) {
 			for b.Loop() {
 				entry := api.AuditEntry{Time: store.Start(), Project: "/app"}
 				store.Update(entry, []byte(`{}`))
-				store.End(entry, []byte(`{}`), result)
+				store.End(entry, []byte(`{}`), mcpwire.Result{Raw: result})
 			}
 		})
 	}

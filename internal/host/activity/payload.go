@@ -25,13 +25,15 @@ type droppedMember struct {
 }
 
 // keep copies an object, less as many of its largest members as it takes to fit. It never cuts a value, since part of a
-// secret could no longer be masked.
-func keep(data json.RawMessage) payload {
+// secret could no longer be masked. members are the object's, if it has been split already.
+func keep(data json.RawMessage, members rawjson.Object) payload {
 	if len(data) <= maxPayload {
 		return payload{json: bytes.Clone(data)}
 	}
 	const maxDropped, maxName = 20, 200
-	members, _ := rawjson.ParseObject(data)
+	if members == nil {
+		members, _ = rawjson.ParseObject(data)
+	}
 	size, dropped := len(data), []droppedMember(nil)
 	for len(members) > 0 && len(dropped) < maxDropped {
 		largest := slices.MaxFunc(members, func(a, b rawjson.Member) int { return cmp.Compare(len(a.Value), len(b.Value)) })
@@ -51,7 +53,7 @@ func keep(data json.RawMessage) payload {
 func (h History) mask(held payload) payload {
 	if len(held.json) > maxPayload {
 		// The call still runs.
-		held = keep(held.json)
+		held = keep(held.json, nil)
 	}
 	var masked payload
 	if held.json != nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"mcp-companion/internal/config"
+	"mcp-companion/internal/mcpwire"
 	"mcp-companion/internal/sys/notify"
 	"mcp-companion/server/api"
 )
@@ -99,9 +100,9 @@ func (s *Store) Update(entry api.AuditEntry, arguments json.RawMessage) {
 }
 
 // End keeps a call that has ended, with a copy of its arguments and of its result, if it has one.
-func (s *Store) End(entry api.AuditEntry, arguments, result json.RawMessage) {
+func (s *Store) End(entry api.AuditEntry, arguments json.RawMessage, result mcpwire.Result) {
 	if s.enabled() {
-		s.add(&record{entry: entry, arguments: keep(arguments), result: keep(result)})
+		s.add(&record{entry: entry, arguments: keep(arguments, nil), result: keep(result.Raw, result.Fields())})
 	}
 	s.changed.Send(entry.Project)
 }

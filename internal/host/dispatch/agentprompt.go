@@ -8,6 +8,7 @@ import (
 	"mcp-companion/gate"
 	"mcp-companion/internal/host/approval"
 	"mcp-companion/internal/host/project"
+	"mcp-companion/internal/mcpwire"
 	"mcp-companion/internal/sys/realpath"
 	"mcp-companion/internal/text/rawjson"
 	"mcp-companion/server/api"
@@ -86,5 +87,5 @@ func (d *Dispatcher) auditAgentCall(snapshot *project.Snapshot, event api.AgentE
 		entry.Result = api.ResultAllowed
 	}
 	answer.fill(&entry, d.Masker)
-	d.record(snapshot.Config, entry, request, nil)
+	d.record(snapshot.Config, entry, request, mcpwire.Result{})
 }

@@ -3,7 +3,6 @@ package dispatch
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -47,16 +46,16 @@ func (x *exchange) entry() api.AuditEntry {
 func (x *exchange) audit(err error) {
 	entry := x.entry()
 	entry.DecidedBy = cmp.Or(entry.DecidedBy, "the call could not be judged")
-	var result json.RawMessage
+	var result mcpwire.Result
 	if x.result != nil {
-		result = x.result.Raw
+		result = *x.result
 	}
 	switch {
 	case errors.Is(err, context.Canceled):
 		entry.Result = api.ResultCancelled
 	case err != nil:
 		entry.Result, entry.Error = api.ResultError, excerpt(x.Masker, err.Error())
-		result = mcpwire.ToolError(err.Error())
+		result = mcpwire.Result{Raw: mcpwire.ToolError(err.Error())}
 		if x.permit == nil {
 			cause, _, _ := strings.Cut(entry.Error, "\n")
 			entry.DecidedBy += "; not sent: " + cause
@@ -72,7 +71,7 @@ func (x *exchange) audit(err error) {
 }
 
 // record puts a call that has ended in the activity store, and then in the audit log.
-func (d *Dispatcher) record(settings *config.Config, entry api.AuditEntry, request Request, result json.RawMessage) {
+func (d *Dispatcher) record(settings *config.Config, entry api.AuditEntry, request Request, result mcpwire.Result) {
 	d.Activity.End(entry, request.arguments(), result)
 	if !settings.Audit.Enabled {
 		return
@@ -143,5 +142,5 @@ func (d *Dispatcher) AuditHidden(scope Scope, request Request) {
 func (d *Dispatcher) AuditUnreachable(settings *config.Config, at project.Location, request Request) {
 	entry := d.newEntry(at, request.Caller.Client().Name, request, d.Activity.Start())
 	entry.DecidedBy, entry.Result = "the turn's engine was retired", api.ResultError
-	d.record(settings, entry, request, nil)
+	d.record(settings, entry, request, mcpwire.Result{})
 }

@@ -50,11 +50,11 @@ func (x *exchange) explainFailure(err error) error {
 	}
 	switch failure := err.(type) { //nolint:errorlint // only one that is not wrapped reaches the client as it is
 	case nil:
-		result := &mcpwire.Result{Raw: x.response}
+		result := &x.response
 		// Many servers report a failure as an ordinary result.
 		if x.needsPermit && (result.IsToolError() || len(report) > 0 && blames(blamesConnection(), result.FirstText())) {
 			if note := x.sandboxNote(report, result.FirstText()); note != "" {
-				x.response = result.WithText(note).Raw
+				x.response = *result.WithText(note)
 			}
 		}
 	case *mcpwire.Error:
@@ -100,7 +100,7 @@ func (d *Dispatcher) AuditConnection(settings *config.Config, at project.Locatio
 	if decision.Allowed || decision.Answer.Refusal != "" {
 		recordAnswer(decision.Answer).fill(&entry, d.Masker)
 	}
-	d.Activity.End(entry, nil, nil)
+	d.Activity.End(entry, nil, mcpwire.Result{})
 	if settings.Audit.Enabled {
 		d.Audit(entry)
 	}

@@ -149,7 +149,7 @@ type exchange struct {
 	offered []*pins.Tool
 	// answer is how the question ended, where the verdict was to ask.
 	answer   answerRecord
-	response json.RawMessage
+	response mcpwire.Result
 	result   *mcpwire.Result
 	refused  bool
 	// shown is the verdict that the activity store has.

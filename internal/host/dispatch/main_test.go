@@ -221,10 +221,11 @@ type session struct {
 	f *fixture
 }
 
-func (s session) CallTool(ctx context.Context, permit *gate.Permit, tool json.RawMessage, params rawjson.Object, caller mcpwire.Caller) (json.RawMessage, error) {
+func (s session) CallTool(ctx context.Context, permit *gate.Permit, tool json.RawMessage, params rawjson.Object, caller mcpwire.Caller) (mcpwire.Result, error) {
 	result, err := s.Session.CallTool(ctx, permit, tool, params, caller)
 	if err == nil && s.f.onCall != nil {
-		return s.f.onCall(ctx, caller)
+		raw, err := s.f.onCall(ctx, caller)
+		return mcpwire.Result{Raw: raw}, err
 	}
 	return result, err
 }

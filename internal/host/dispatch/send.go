@@ -27,9 +27,9 @@ func send(ctx context.Context, x *exchange) (err error) {
 	return x.explainFailure(err)
 }
 
-// inspect makes the server's answer a Result, which all who read it from here on share.
+// inspect makes the server's answer the request's result.
 func inspect(_ context.Context, x *exchange) error {
-	x.result = &mcpwire.Result{Raw: x.response}
+	x.result = &x.response
 	return nil
 }
 

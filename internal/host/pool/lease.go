@@ -2,7 +2,6 @@ package pool
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -144,7 +143,7 @@ func (l *Lease) HasUndeclaredTools(ctx context.Context) bool {
 }
 
 // CallTool sends the call that a permit allows.
-func (l *Lease) CallTool(ctx context.Context, permit *gate.Permit, tool *pins.Tool, params rawjson.Object, caller mcpwire.Caller) (json.RawMessage, error) {
+func (l *Lease) CallTool(ctx context.Context, permit *gate.Permit, tool *pins.Tool, params rawjson.Object, caller mcpwire.Caller) (mcpwire.Result, error) {
 	result, err := l.session.CallTool(ctx, permit, tool.Definition, params, caller)
 	if _, relayed := errors.AsType[*mcpwire.Error](err); err != nil && !relayed && !isOpen(l.session) {
 		err = fmt.Errorf("%s stopped during the call, which is not sent again and may or may not have taken effect: %w; "+
@@ -154,7 +153,7 @@ func (l *Lease) CallTool(ctx context.Context, permit *gate.Permit, tool *pins.To
 }
 
 // Request sends a request that needs no permit.
-func (l *Lease) Request(ctx context.Context, method string, params rawjson.Object, caller mcpwire.Caller) (json.RawMessage, error) {
+func (l *Lease) Request(ctx context.Context, method string, params rawjson.Object, caller mcpwire.Caller) (mcpwire.Result, error) {
 	result, err := l.session.Request(ctx, method, params, caller)
 	return result, l.noteLogin(l.session, err)
 }

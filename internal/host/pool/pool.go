@@ -39,8 +39,8 @@ type Session interface {
 	List(ctx context.Context, kind mcpwire.ListKind) (*upstream.List, error)
 	HasUndeclaredTools(ctx context.Context) bool
 	Expire()
-	CallTool(ctx context.Context, permit *gate.Permit, definition json.RawMessage, params rawjson.Object, caller mcpwire.Caller) (json.RawMessage, error)
-	Request(ctx context.Context, method string, params rawjson.Object, caller mcpwire.Caller) (json.RawMessage, error)
+	CallTool(ctx context.Context, permit *gate.Permit, definition json.RawMessage, params rawjson.Object, caller mcpwire.Caller) (mcpwire.Result, error)
+	Request(ctx context.Context, method string, params rawjson.Object, caller mcpwire.Caller) (mcpwire.Result, error)
 	Subscribe(ctx context.Context, uri string) error
 	Unsubscribe(ctx context.Context, uri string) error
 	Done() <-chan struct{}

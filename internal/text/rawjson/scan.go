@@ -18,6 +18,8 @@ var errTooDeep = fmt.Errorf("nested more than %d deep", MaxDepth)
 type scanner struct {
 	data []byte
 	at   int
+	// visitInner, if set, gets the members of each object that lies directly in the outermost container.
+	visitInner func(name, value []byte)
 }
 
 // peek skips white space and returns the next byte, or 0 at the end.
@@ -97,7 +99,12 @@ func (s *scanner) container(depth int, visit func(name, value []byte)) error {
 func (s *scanner) value(depth int) error {
 	var ok bool
 	switch s.peek() {
-	case '{', '[':
+	case '{':
+		if depth == 1 {
+			return s.container(depth, s.visitInner)
+		}
+		return s.container(depth, nil)
+	case '[':
 		return s.container(depth, nil)
 	case '"':
 		ok = s.text()
@@ -172,57 +179,61 @@ func (s *scanner) number() bool {
 	return true
 }
 
-// text skips the string that begins here.
+// text skips the string that begins here. Most of a large message is read in this loop, so it calls nothing for plain
+// text or a short escape.
 func (s *scanner) text() bool {
-	s.at++
+	data, at := s.data, s.at+1
 	for {
-		s.at += plainPrefix(s.data[s.at:])
-		if s.accept('"') {
-			return true
+		for at+8 <= len(data) {
+			if found := specialBytes(binary.LittleEndian.Uint64(data[at : at+8])); found != 0 {
+				at += bits.TrailingZeros64(found) / 8
+				break
+			}
+			at += 8
 		}
-		if !s.accept('\\') || !s.escape() {
+		switch {
+		case at == len(data) || data[at] < ' ':
+			s.at = at
 			return false
+		case data[at] == '"':
+			s.at = at + 1
+			return true
+		case data[at] != '\\':
+			at++
+		case at+1 < len(data) && isShortEscape[data[at+1]]:
+			at += 2
+		default:
+			if s.at = at + 1; !s.unicodeEscape() {
+				return false
+			}
+			at = s.at
 		}
 	}
 }
 
-func (s *scanner) escape() bool {
-	if s.at == len(s.data) {
+var isShortEscape = [256]bool{'"': true, '\\': true, '/': true, 'b': true, 'f': true, 'n': true, 'r': true, 't': true}
+
+func (s *scanner) unicodeEscape() bool {
+	if !s.accept('u') {
 		return false
 	}
-	switch s.data[s.at] {
-	case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
-		s.at++
-		return true
-	case 'u':
-		for range 4 {
-			if s.at++; s.at == len(s.data) || s.data[s.at]-'0' > 9 && (s.data[s.at]|0x20)-'a' > 5 {
-				return false
-			}
+	for range 4 {
+		if s.at == len(s.data) || s.data[s.at]-'0' > 9 && (s.data[s.at]|0x20)-'a' > 5 {
+			return false
 		}
 		s.at++
-		return true
 	}
-	return false
+	return true
 }
 
 // The lowest and the highest bit of each of eight bytes.
 const ones, highs = 0x0101010101010101, 0x8080808080808080
 
-// plainPrefix counts the bytes before the first quote, backslash or control character.
-func plainPrefix(data []byte) int {
-	rest := data
-	for ; len(rest) >= 8; rest = rest[8:] {
-		word := binary.LittleEndian.Uint64(rest)
-		// Taking n from each byte sets the high bit of the first byte below n. Flipping bit 1 moves the quote
-		// next to the control characters.
-		quoteOrControl, backslash := (word^ones*2)-ones*0x21, (word^ones*'\\')-ones
-		if found := (quoteOrControl | backslash) &^ word & highs; found != 0 {
-			return len(data) - len(rest) + bits.TrailingZeros64(found)/8
-		}
-	}
-	for len(rest) > 0 && rest[0] >= ' ' && rest[0] != '"' && rest[0] != '\\' {
-		rest = rest[1:]
-	}
-	return len(data) - len(rest)
+// specialBytes is zero if none of eight bytes is a quote, a backslash or a control character. Else its lowest set bit lies
+// in the first that is.
+func specialBytes(word uint64) uint64 {
+	// Taking n from each byte sets the high bit of the first byte below n. Flipping bit 1 moves the quote next to the
+	// control characters.
+	quoteOrControl, backslash := (word^ones*2)-ones*0x21, (word^ones*'\\')-ones
+	return (quoteOrControl | backslash) &^ word & highs
 }

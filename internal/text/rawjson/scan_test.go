@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"reflect"
 	"strings"
 	"testing"
 )
@@ -16,7 +17,7 @@ var samples = []string{
 	`["twenty-four plain bytes ! # [ ] é and then \" an escape"]`,
 }
 
-// agreeWithStandard holds both parsers to encoding/json: the same verdict and the same values.
+// agreeWithStandard holds the parsers to encoding/json: the same verdict and the same values.
 func agreeWithStandard(t *testing.T, data []byte) {
 	t.Helper()
 	valid := json.Valid(data)
@@ -41,6 +42,16 @@ func agreeWithStandard(t *testing.T, data []byte) {
 		}
 	}
 
+	outer, inner, nestedErr := ParseNested(data)
+	if !reflect.DeepEqual(outer, object) || !reflect.DeepEqual(nestedErr, err) || len(inner) != len(outer) {
+		t.Fatalf("ParseNested(%q) = %q, %v, but ParseObject gives %q, %v", data, outer, nestedErr, object, err)
+	}
+	for i, member := range outer {
+		if want, _ := ParseObject(member.Value); !reflect.DeepEqual(inner[i], want) {
+			t.Fatalf("member %q of %q is split as %q, want %q", member.Name, data, inner[i], want)
+		}
+	}
+
 	items, err := ParseArray(data)
 	if (err == nil) != (valid && trimmed[0] == '[') {
 		t.Fatalf("ParseArray(%q): %v, but valid is %v", data, err, valid)
@@ -54,6 +65,7 @@ func agreeWithStandard(t *testing.T, data []byte) {
 }
 
 func FuzzParse(f *testing.F) {
+	f.Add([]byte(`{"a":{"b":{"c":1},"d":[{"e":2}]},"f":[{"g":3}],"h":{},"i":{"j":4}}`))
 	for _, sample := range samples {
 		f.Add([]byte(sample))
 	}

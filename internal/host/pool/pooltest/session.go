@@ -89,7 +89,7 @@ func (s *Session) List(ctx context.Context, kind mcpwire.ListKind) (*upstream.Li
 func (*Session) Expire() {}
 
 // CallTool redeems the permit, records the call, and only then runs the hook.
-func (s *Session) CallTool(ctx context.Context, permit *gate.Permit, _ json.RawMessage, _ rawjson.Object, _ mcpwire.Caller) (json.RawMessage, error) {
+func (s *Session) CallTool(ctx context.Context, permit *gate.Permit, _ json.RawMessage, _ rawjson.Object, _ mcpwire.Caller) (mcpwire.Result, error) {
 	tool, arguments, err := permit.RedeemAt(s.Launch.Key)
 	if err == nil {
 		err = s.record(Call{Server: s.server.name, Launch: s.Launch, Tool: tool, Arguments: arguments})
@@ -98,9 +98,9 @@ func (s *Session) CallTool(ctx context.Context, permit *gate.Permit, _ json.RawM
 		err = s.perform(ctx, CallTool)
 	}
 	if err != nil {
-		return nil, err
+		return mcpwire.Result{}, err
 	}
-	return json.RawMessage(Result), nil
+	return mcpwire.Result{Raw: json.RawMessage(Result)}, nil
 }
 
 func (s *Session) record(call Call) error {
@@ -114,11 +114,11 @@ func (s *Session) record(call Call) error {
 }
 
 // Request answers with an empty result.
-func (s *Session) Request(ctx context.Context, _ string, _ rawjson.Object, _ mcpwire.Caller) (json.RawMessage, error) {
+func (s *Session) Request(ctx context.Context, _ string, _ rawjson.Object, _ mcpwire.Caller) (mcpwire.Result, error) {
 	if err := s.perform(ctx, Request); err != nil {
-		return nil, err
+		return mcpwire.Result{}, err
 	}
-	return json.RawMessage("{}"), nil
+	return mcpwire.Result{Raw: json.RawMessage("{}")}, nil
 }
 
 // Subscribe adds a URI to Subscribed.
