@@ -11,15 +11,41 @@ import (
 	"mcp-companion/internal/text/rawjson"
 )
 
-// readAndServe reads the next request and serves it, while a new goroutine continues to read.
+// readAndServe reads the next request and serves it, while another goroutine continues to read. It then waits for its
+// next turn to read, since a new goroutine would have to grow its stack again.
 func (s *stream) readAndServe() {
-	r := s.nextRequest()
-	if r == nil {
-		close(s.inputEnded)
-		return
+	for {
+		r := s.nextRequest()
+		if r == nil {
+			close(s.inputEnded)
+			return
+		}
+		select {
+		case s.readNext <- struct{}{}:
+		default:
+			go s.readAndServe()
+		}
+		s.run(r)
+		if !s.awaitTurn() {
+			return
+		}
 	}
-	go s.readAndServe()
-	s.run(r)
+}
+
+// maxSpareReaders is how many goroutines of a stream may wait for a turn to read.
+const maxSpareReaders = 32
+
+func (s *stream) awaitTurn() bool {
+	defer s.spareReaders.Add(-1)
+	if s.spareReaders.Add(1) > maxSpareReaders {
+		return false
+	}
+	select {
+	case <-s.readNext:
+		return true
+	case <-s.ctx.Done():
+		return false
+	}
 }
 
 // nextRequest handles responses and notifications in order until it finds a request. It returns nil at the end of

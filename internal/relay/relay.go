@@ -62,6 +62,9 @@ type stream struct {
 	// inputEnded is closed when there is no more to read.
 	inputEnded chan struct{}
 	wg         sync.WaitGroup
+	// readNext hands the input to one of the spareReaders.
+	readNext     chan struct{}
+	spareReaders atomic.Int32
 
 	// legacyClient is the agent as initialize and logging/setLevel described it, or nil.
 	legacyClient atomic.Pointer[mcpwire.Client]
@@ -111,7 +114,7 @@ func newStream(conn io.ReadWriter, only string, log *slog.Logger) *stream {
 	return &stream{
 		log: log, agentID: lastAgent.Add(1), only: only,
 		in: mcpwire.NewReader(conn), out: newWriteQueue(conn),
-		inputEnded: make(chan struct{}), inFlight: map[string]*request{},
+		inputEnded: make(chan struct{}), readNext: make(chan struct{}), inFlight: map[string]*request{},
 		subscriptions: subscriptions{servers: map[string]string{}, changing: map[string]chan struct{}{}, listeners: map[*listener]bool{}},
 	}
 }
