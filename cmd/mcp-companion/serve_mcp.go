@@ -12,6 +12,7 @@ import (
 	"mcp-companion/internal/daemon"
 	"mcp-companion/internal/forward"
 	"mcp-companion/internal/relay/relayhttp"
+	"mcp-companion/internal/sys/pipeio"
 	"mcp-companion/internal/sys/proc"
 	"mcp-companion/server/api"
 )
@@ -84,7 +85,11 @@ func dropUnresolvedVariables() {
 
 func forwardStdio(ctx context.Context, dial func(context.Context) (daemon.Conn, error)) error {
 	proc.WidenPipe(os.Stdout)
-	return forward.Forwarder{Dial: dial, Input: os.Stdin, Output: os.Stdout, Stderr: os.Stderr}.Run(ctx)
+	input, restoreInput := pipeio.Inherited(os.Stdin)
+	defer restoreInput()
+	output, restoreOutput := pipeio.Inherited(os.Stdout)
+	defer restoreOutput()
+	return forward.Forwarder{Dial: dial, Input: input, Output: output, Stderr: os.Stderr}.Run(ctx)
 }
 
 func (a *app) serveHTTP(ctx context.Context, address string, dial func(context.Context) (daemon.Conn, error)) error {

@@ -70,7 +70,7 @@ func readTrailer(source io.Reader) error {
 	return io.EOF
 }
 
-func (c *clientConn) Write(p []byte) (int, error) { return c.output.Write(p) }
+func (c *clientConn) Write(p []byte) (int, error) { return c.writer.Write(p) }
 func (c *clientConn) CloseWrite() error           { return c.closeWrite() }
 
 func (c *clientConn) Close() error {
@@ -96,7 +96,7 @@ func (c *hostConn) Write(p []byte) (int, error) {
 	if c.closed.Load() {
 		return 0, net.ErrClosed
 	}
-	return c.output.Write(p)
+	return c.writer.Write(p)
 }
 
 func (c *hostConn) Close() error {

@@ -7,6 +7,8 @@ import (
 	"net"
 	"syscall"
 	"time"
+
+	"mcp-companion/internal/sys/pipeio"
 )
 
 // endpoint is a socket, or one end of a pipe.
@@ -20,10 +22,11 @@ type endpoint interface {
 type transport struct {
 	input, output endpoint
 	reader        *bufio.Reader
+	writer        io.Writer
 }
 
 func newTransport(input, output endpoint) transport {
-	return transport{input, output, bufio.NewReader(input)}
+	return transport{input, output, bufio.NewReader(pipeio.Direct(input)), pipeio.Direct(output)}
 }
 
 func (w transport) closeWrite() error {
