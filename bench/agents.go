@@ -5,13 +5,18 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 )
 
 // usage is what some agents on one project cost, with the eight real servers.
-type usage struct{ seconds, megabytes samples }
+type usage struct {
+	seconds, megabytes samples
+	// tools is how many all agents were given together.
+	tools []int64
+}
 
 // usedTools are called once by each agent, so that two of the servers are in use.
 var usedTools = map[string]string{"files": "list_allowed_directories", "memory": "read_graph"}
@@ -26,43 +31,46 @@ func measureAgents(l *runner, r *report) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(c.addRealServers(), c.configure(config{Mode: "auto"}), c.stop()); err != nil {
+	if err := cmp.Or(c.initRepository(), c.addRealServers(), c.configure(config{Mode: "auto"}), c.stop()); err != nil {
 		return err
 	}
 	for _, agents := range []int{1, 5} {
-		var direct, shared usage
+		var direct, shared, inWorktree usage
 		for range l.count(3, 1) {
-			directTools, err := direct.sample(c, agents, false)
-			if err != nil {
+			if err := cmp.Or(direct.sample(c, agents, false), shared.sample(c, agents, true), inWorktree.sampleWorktree(c, agents)); err != nil {
 				return err
 			}
-			// A server may list more to a client that can answer its questions, as the companion can.
-			if tools, err := shared.sample(c, agents, true); err != nil || tools < directTools {
-				return cmp.Or(err, fmt.Errorf("the companion listed %d tools, and the servers %d", tools, directTools))
+		}
+		// A server may list more to a client that can answer its questions, as the companion can.
+		if least := slices.Min(slices.Concat(shared.tools, inWorktree.tools)); least < slices.Max(direct.tools) {
+			return fmt.Errorf("the companion listed %d tools, and the servers %d", least, slices.Max(direct.tools))
+		}
+		compare := func(what string, own, theirs samples, format func(float64) string, fraction float64) {
+			ratio, target, met := theirs.median()/own.median(), "none", ""
+			if agents == 5 {
+				target, met = fmt.Sprintf("at most 1/%.0f of direct", fraction), verdict(ratio >= fraction)
 			}
+			r.add(fmt.Sprintf("Agents with eight real servers, %d: %s", agents, what),
+				fmt.Sprintf("%s, 1/%.1f of %s direct", format(own.median()), ratio, format(theirs.median())), target, met)
 		}
-		title := fmt.Sprintf("Agents with eight real servers, %d", agents)
-		memory, wait := direct.megabytes.median()/shared.megabytes.median(), direct.seconds.median()/shared.seconds.median()
-		memoryTarget, waitTarget, memoryMet, waitMet := "none", "none", "", ""
-		if agents == 5 {
-			memoryTarget, waitTarget, memoryMet, waitMet = "at most 1/15 of direct", "at most 1/100 of direct", verdict(memory >= 15), verdict(wait >= 100)
-		}
-		r.add(title+": memory", fmt.Sprintf("%s MB, 1/%.1f of %s MB direct", whole(shared.megabytes.median()), memory, whole(direct.megabytes.median())),
-			memoryTarget, memoryMet)
-		r.add(title+": time until all have their lists", fmt.Sprintf("%s, 1/%.0f of %s direct", duration(shared.seconds.median()), wait, duration(direct.seconds.median())),
-			waitTarget, waitMet)
+		compare("memory", shared.megabytes, direct.megabytes, func(size float64) string { return whole(size) + " MB" }, 15)
+		compare("time until all have their lists", shared.seconds, direct.seconds, duration, 100)
+		compare("the same in a new worktree", inWorktree.seconds, direct.seconds, duration, 100)
 	}
 	return nil
 }
 
-// sample starts all agents at once, with nothing running, and returns how many tools they were given together.
-func (u *usage) sample(c *companion, agents int, shared bool) (tools int, err error) {
+// start starts all agents at once, with nothing running, and returns when each has its list.
+func (u *usage) start(c *companion, agents int, shared bool) ([]*client, error) {
 	each := len(realServers)
 	if shared {
 		each = 1
 	}
-	clients, counts := make([]*client, agents*each), make([]int, agents*each)
-	var starting errgroup.Group
+	clients := make([]*client, agents*each)
+	var (
+		starting errgroup.Group
+		tools    atomic.Int64
+	)
 	began := time.Now()
 	for i := range clients {
 		starting.Go(func() (err error) {
@@ -72,27 +80,51 @@ func (u *usage) sample(c *companion, agents int, shared bool) (tools int, err er
 			} else {
 				clients[i], list, err = c.listDirectly(realServers[i%each])
 			}
-			counts[i] = bytes.Count(list, []byte(`"inputSchema"`))
+			tools.Add(int64(bytes.Count(list, []byte(`"inputSchema"`))))
 			return err
 		})
 	}
-	if err := starting.Wait(); err != nil {
-		return 0, err
-	}
-	u.seconds = append(u.seconds, time.Since(began).Seconds())
+	err := starting.Wait()
+	u.seconds, u.tools = append(u.seconds, time.Since(began).Seconds()), append(u.tools, tools.Load())
+	return clients, err
+}
 
+func (c *companion) stopWith(agents []*client) error {
+	for _, agent := range agents {
+		agent.process.Stop()
+	}
+	return c.stop()
+}
+
+func (u *usage) sampleWorktree(c *companion, agents int) error {
+	worktree, err := c.newWorktree()
+	if err != nil {
+		return err
+	}
+	clients, err := u.start(worktree, agents, true)
+	if err != nil {
+		return err
+	}
+	return c.stopWith(clients)
+}
+
+// sample starts the agents, has each use two servers, and then lets all come to rest.
+func (u *usage) sample(c *companion, agents int, shared bool) error {
+	clients, err := u.start(c, agents, shared)
+	if err != nil {
+		return err
+	}
 	var pids []int
-	for i, agent := range clients {
-		defer agent.process.Stop()
-		tools, pids = tools+counts[i], append(pids, agent.process.PID())
+	for _, agent := range clients {
+		pids = append(pids, agent.process.PID())
 		if err := useServers(agent, shared); err != nil {
-			return 0, err
+			return err
 		}
 	}
 	if shared {
 		status, err := c.status()
 		if err != nil {
-			return 0, err
+			return err
 		}
 		pids = append(pids, status.Host.PID)
 	}
@@ -100,7 +132,7 @@ func (u *usage) sample(c *companion, agents int, shared bool) (tools int, err er
 	time.Sleep(time.Duration(c.runner.count(20, 1)) * time.Second)
 	megabytes, err := proportionalMB(pids)
 	u.megabytes = append(u.megabytes, megabytes)
-	return tools, cmp.Or(err, c.stop())
+	return cmp.Or(err, c.stopWith(clients))
 }
 
 func (c *companion) listDirectly(server realServer) (*client, []byte, error) {

@@ -66,14 +66,20 @@ func (l *runner) subjects(p payload, warmUp int) ([]*client, error) {
 	return clients, nil
 }
 
+// measureSmallCall has no target, since no agent makes one call right after another.
 func measureSmallCall(l *runner, r *report) error {
-	return measureLatency(l, r, "Small call", small, l.count(100, 3), l.count(50, 10))
+	const title = "Small call"
+	times, err := timeBursts(l, r, title, small, l.count(100, 3), l.count(50, 10))
+	if err == nil {
+		r.add(title+", median", againstFloor(times), "none", "")
+	}
+	return err
 }
 
 // lonePause is long enough for every process on the path to go idle, as it does between an agent's real calls.
 const lonePause = 30 * time.Millisecond
 
-// measureLoneCall times calls that each follow a pause. It has no target.
+// measureLoneCall times calls that each follow a pause.
 func measureLoneCall(l *runner, r *report) error {
 	clients, err := l.subjects(small, l.count(2000, 10))
 	if err != nil {
@@ -88,33 +94,40 @@ func measureLoneCall(l *runner, r *report) error {
 		return err
 	}
 	const title = "Lone call"
-	r.add(title+", median", againstFloor(times), "none", "")
+	r.add(title+", median", againstFloor(times), floorTarget, verdict(meetsFloorTarget(times)))
 	r.addLatencies(title, clients, times)
 	return nil
 }
 
 func measureLargeResult(l *runner, r *report) error {
-	return measureLatency(l, r, "1 MB result", large, l.count(40, 2), l.count(5, 2))
+	const title = "1 MB result"
+	times, err := timeBursts(l, r, title, large, l.count(40, 2), l.count(5, 2))
+	if err == nil {
+		r.add(title+", median", againstFloor(times), floorTarget, verdict(meetsFloorTarget(times)))
+	}
+	return err
 }
 
-// measureLatency times single calls, in short bursts that go round the subjects.
-func measureLatency(l *runner, r *report, title string, p payload, rounds, burst int) error {
+// timeBursts times single calls, in short bursts that go round the subjects.
+func timeBursts(l *runner, r *report, title string, p payload, rounds, burst int) ([]samples, error) {
 	clients, err := l.subjects(p, rounds*burst/2)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	times, err := interleave(len(clients), rounds, burst, func(i int) (float64, error) {
 		took, err := clients[i].calls(p, 1, 1)
 		return took.Seconds(), err
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		r.addLatencies(title, clients, times)
 	}
+	return times, err
+}
 
-	met := times[atCompanion].median() <= 2.5*times[atFloor].median()
-	r.add(title+", median", againstFloor(times), "at most 2.5 × the floor", verdict(met))
-	r.addLatencies(title, clients, times)
-	return nil
+const floorTarget = "at most 1.75 × the floor"
+
+func meetsFloorTarget(times []samples) bool {
+	return times[atCompanion].median() <= 1.75*times[atFloor].median()
 }
 
 func againstFloor(times []samples) string {

@@ -23,10 +23,15 @@ type companion struct {
 	home, project string
 	env           environ.Env
 	registry      *registry.Registry
+	worktrees     int
 }
 
 // workload is the size of a set-up.
-type workload struct{ instances, toolsEach, rules int }
+type workload struct {
+	instances, toolsEach, rules int
+	// label goes to each server, after its name.
+	label string
+}
 
 // instanceName is that of the instance that is called, for 0, and of the others.
 func instanceName(i int) string { return "srv" + strconv.Itoa(i) }
@@ -59,7 +64,7 @@ func (c *companion) register(w workload) error {
 	entries := make([]registry.Entry, w.instances)
 	for i := range entries {
 		name := instanceName(i)
-		entries[i].Patch = api.Patch{Name: name, Command: &c.runner.self, Args: []string{serveCommand, strconv.Itoa(w.toolsEach), name}}
+		entries[i].Patch = api.Patch{Name: name, Command: &c.runner.self, Args: []string{serveCommand, strconv.Itoa(w.toolsEach), name, w.label}}
 	}
 	// Servers must not pile up while they are discovered.
 	if err := c.configure(config{Limits: map[string]float64{"linger": 0.01}}); err != nil {

@@ -26,7 +26,7 @@ type measure struct {
 
 var measures = []measure{
 	{"call", measureSmallCall}, {"lone", measureLoneCall}, {"large", measureLargeResult}, {"throughput", measureThroughput},
-	{"memory", measureMemory}, {"spawn", measureSpawn}, {"attach", measureAttach}, {"scale", measureScale}, {"sandbox", measureSandbox},
+	{"memory", measureMemory}, {"huge", measureHugeResult}, {"spawn", measureSpawn}, {"attach", measureAttach}, {"scale", measureScale}, {"sandbox", measureSandbox},
 	{"worktree", measureWorktree}, {"recall", measureRecall}, {"ranking", measureRanking}, {"search", measureSearchBytes}, {"agents", measureAgents},
 }
 

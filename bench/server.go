@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -13,7 +14,7 @@ import (
 )
 
 // serveCommand makes this program the server under test: `bench serve [TOOLS [LABEL]]`. It has the tools "small" and
-// "large", and more up to TOOLS. The label only tells one instance from another.
+// "large", and more up to TOOLS. A label other than hugeLabel only tells one instance from another.
 const serveCommand = "serve"
 
 // payload is a tool of the server, and how to tell its answer.
@@ -25,7 +26,11 @@ type payload struct {
 var (
 	small = payload{"small", len(marker)}
 	large = payload{"large", 1 << 20}
+	// huge is the large tool of a server that was started with hugeLabel. With its escapes it comes to 63 MiB.
+	huge = payload{"large", 63 << 20 * 81 / 84}
 )
+
+const hugeLabel = "huge"
 
 // marker ends the text of every result.
 const marker = "pong"
@@ -56,6 +61,9 @@ func serve(args []string) {
 		tools, _ = strconv.Atoi(args[0])
 	}
 	smallResult, largeResult := small.result(), sync.OnceValue(large.result)
+	if slices.Contains(args, hugeLabel) {
+		largeResult = huge.result
+	}
 	in, out := mcpwire.NewReader(os.Stdin), mcpwire.NewWriter(os.Stdout)
 	for {
 		line, err := in.ReadLine()

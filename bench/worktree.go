@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os/exec"
 	"strconv"
@@ -15,18 +16,13 @@ func measureWorktree(l *runner, r *report) error {
 	if err != nil {
 		return err
 	}
-	if err := c.git("init"); err != nil {
+	if err := c.initRepository(); err != nil {
 		return err
 	}
-	if err := c.git("-c", "user.name=bench", "-c", "user.email=bench@example.com", "commit", "--allow-empty", "-m", "Start"); err != nil {
-		return err
-	}
-	worktrees, started := 0, 0
+	started := 0
 	times, err := interleave(1, l.count(20, 2), 1, func(int) (float64, error) {
-		worktrees++
-		worktree := *c
-		worktree.project += strconv.Itoa(worktrees)
-		if err := c.git("worktree", "add", worktree.project); err != nil {
+		worktree, err := c.newWorktree()
+		if err != nil {
 			return 0, err
 		}
 		took, err := timeStart(func() (*client, error) {
@@ -53,6 +49,18 @@ func measureWorktree(l *runner, r *report) error {
 	r.add("A new worktree, from no host to the complete list", fmt.Sprintf("%s, with %d servers started", duration(median), started),
 		"under 150 ms, with nothing started", verdict(median < 0.150 && started == 0))
 	return nil
+}
+
+func (c *companion) initRepository() error {
+	return cmp.Or(c.git("init"), c.git("-c", "user.name=bench", "-c", "user.email=bench@example.com", "commit", "--allow-empty", "-m", "Start"))
+}
+
+// newWorktree returns the same set-up in a worktree where nothing has run.
+func (c *companion) newWorktree() (*companion, error) {
+	c.worktrees++
+	worktree := *c
+	worktree.project += strconv.Itoa(c.worktrees)
+	return &worktree, c.git("worktree", "add", worktree.project)
 }
 
 func (c *companion) git(args ...string) error {
