@@ -12,7 +12,7 @@ import (
 
 func (a *app) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
-	var stdio bool
+	var stdio, version bool
 	root := &cobra.Command{
 		Use:   buildinfo.Name,
 		Short: "One registry, one endpoint and one gate for your MCP servers",
@@ -28,12 +28,15 @@ The exit code is 2 for wrong usage, and 1 for a failure, a refusal, a denied cal
   mcp-companion link demo --engine notes   # bind this project to a workspace of the built-in engine
   mcp-companion add files -- npx -y @modelcontextprotocol/server-filesystem .
   mcp-companion tools                      # the tools that agents get, with the gate's verdicts`,
-		Version:                    buildinfo.Version,
 		Args:                       knownCommand,
 		SuggestionsMinimumDistance: 2,
 		SilenceErrors:              true,
 		SilenceUsage:               true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if version {
+				a.printf("%s %s", buildinfo.Name, buildinfo.Version)
+				return nil
+			}
 			if !stdio && isTerminal(a.stdin) {
 				return cmd.Help()
 			}
@@ -43,8 +46,9 @@ The exit code is 2 for wrong usage, and 1 for a failure, a refusal, a denied cal
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
 	root.Flags().BoolVar(&stdio, "stdio", false, "speak the editor protocol, even on a terminal")
+	// cobra's own flag needs a template for this wording, and text/template makes the linker keep every method: 4 MB.
+	root.Flags().BoolVarP(&version, "version", "v", false, "print the version")
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", "", "use the project that contains `DIR`")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON, and nothing else on stdout")
 	_ = root.MarkPersistentFlagDirname("directory")
