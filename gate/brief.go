@@ -2,9 +2,9 @@ package gate
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/server/api"
 )
 
@@ -15,7 +15,7 @@ const (
 )
 
 // briefLine matches as much as fits a line, up to a space or a comma if there is one.
-var briefLine = regexp.MustCompile(`.{1,74}$|.{0,73}[ ,]|.{74}`)
+var briefLine = lazyregexp.New(`.{1,74}$|.{0,73}[ ,]|.{74}`)
 
 // Brief is the message of NewPrompt in four short lines, for an agent that cuts off the rest. It spends them on the
 // arguments, since the user knows the agent and the project.
@@ -34,14 +34,14 @@ func Brief(call Call, verdict api.Verdict, number int) string {
 
 	room := briefLines - len(lines)
 	arguments, complete := summarize(&call, room*briefWidth)
-	if shown := briefLine.FindAllString(arguments, -1); complete && len(shown) <= room {
+	if shown := briefLine().FindAllString(arguments, -1); complete && len(shown) <= room {
 		return strings.Join(append(lines, shown...), "\n")
 	}
 	room--
 	var shown []string
 	for budget := room * briefWidth; shown == nil || len(shown) > room && budget >= briefWidth/2; budget -= briefWidth / 8 {
 		arguments, _ = summarize(&call, budget)
-		shown = briefLine.FindAllString(cmp.Or(arguments, "…"), -1)
+		shown = briefLine().FindAllString(cmp.Or(arguments, "…"), -1)
 	}
 	lines = append(lines, shown[:min(len(shown), room)]...)
 	return strings.Join(append(lines, shortenedHint(number)), "\n")

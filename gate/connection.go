@@ -18,7 +18,7 @@ func ConnectionPrompt(call Call, target string) string {
 
 // ConnectionBrief is ConnectionPrompt in the four short lines of Brief.
 func ConnectionBrief(call Call, target string) string {
-	lines := briefLine.FindAllString(escapeForEditor(target), -1)
+	lines := briefLine().FindAllString(escapeForEditor(target), -1)
 	if room := briefLines - 1; len(lines) > room {
 		lines = lines[len(lines)-room:]
 		lines[0] = "…" + lines[0]

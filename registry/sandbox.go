@@ -104,7 +104,7 @@ func (d *definition) checkSandbox() error {
 		switch {
 		case strings.Contains(path, "\x00"):
 			return api.Invalid("a path of the sandbox holds a NUL character; remove it")
-		case environ.HasSecret(path), environ.InputPattern.MatchString(path):
+		case environ.HasSecret(path), environ.InputPattern().MatchString(path):
 			return api.Invalid("the paths of a sandbox are shown and logged, so they cannot hold ${secret:NAME} or ${input:NAME}; write the path, or use ${env:NAME}")
 		}
 	}

@@ -45,8 +45,8 @@ func (d *definition) mapTexts(change func(string) string) *definition {
 }
 
 func fillInputs(text string, inputs map[string]string) string {
-	return environ.InputPattern.ReplaceAllStringFunc(text, func(reference string) string {
-		return inputs[environ.InputPattern.FindStringSubmatch(reference)[1]]
+	return environ.InputPattern().ReplaceAllStringFunc(text, func(reference string) string {
+		return inputs[environ.InputPattern().FindStringSubmatch(reference)[1]]
 	})
 }
 
@@ -57,7 +57,7 @@ func marksOf(template api.Instance, inputs map[string]string) (marks []markRecor
 		if i == 0 { // as a URL is stored
 			mark.Text = strings.TrimSpace(mark.Text)
 		}
-		for _, reference := range environ.InputPattern.FindAllStringSubmatch(text, -1) {
+		for _, reference := range environ.InputPattern().FindAllStringSubmatch(text, -1) {
 			if value := inputs[reference[1]]; !secret.IsReference(value) {
 				mark.Secrets, shown[reference[1]] = append(mark.Secrets, value), api.Masked
 			}
@@ -73,12 +73,12 @@ func marksOf(template api.Instance, inputs map[string]string) (marks []markRecor
 func (v values) readInputs(actual values, inputs map[string]string) {
 	before := maps.Clone(inputs)
 	read := func(template, text string) {
-		references := environ.InputPattern.FindAllStringSubmatch(template, -1)
+		references := environ.InputPattern().FindAllStringSubmatch(template, -1)
 		// Two inputs in one text can be read in several ways, so values that still fit stay.
 		if len(references) == 0 || fillInputs(template, before) == text {
 			return
 		}
-		literals := mapStrings(environ.InputPattern.Split(template, -1), regexp.QuoteMeta)
+		literals := mapStrings(environ.InputPattern().Split(template, -1), regexp.QuoteMeta)
 		pattern, err := regexp.Compile("(?s)^" + strings.Join(literals, "(.+)") + "$")
 		if err != nil {
 			return

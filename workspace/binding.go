@@ -2,11 +2,11 @@ package workspace
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"mcp-companion/internal/config"
 	"mcp-companion/internal/text/jsonc"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/server/api"
 )
 
@@ -148,21 +148,21 @@ func (b *Binding) readRules(r *config.Reader) config.Read {
 
 var (
 	// An id becomes an argument and a folder's name, so it can be neither an option nor a path.
-	validID     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
-	wholeNumber = regexp.MustCompile(`^(\d+)\.0+$`)
+	validID     = lazyregexp.New(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+	wholeNumber = lazyregexp.New(`^(\d+)\.0+$`)
 )
 
 // idOf returns a string or a number as text, with all its digits.
 func idOf(node *jsonc.Node) (string, bool) {
 	if node.Is(jsonc.Number) {
-		return wholeNumber.ReplaceAllString(node.Text(), "$1"), true
+		return wholeNumber().ReplaceAllString(node.Text(), "$1"), true
 	}
 	return node.Text(), node.Is(jsonc.String)
 }
 
 func checkID(id string) error {
 	const maxLength = 128
-	if len(id) > maxLength || !validID.MatchString(id) {
+	if len(id) > maxLength || !validID().MatchString(id) {
 		return fmt.Errorf("%.70q is not a workspace id; use up to %d letters, digits, dots, _ and -, starting with a letter or digit", id, maxLength)
 	}
 	return nil

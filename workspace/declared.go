@@ -6,12 +6,12 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mcp-companion/internal/config"
 	"mcp-companion/internal/sys/environ"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/server/api"
 )
 
@@ -127,7 +127,7 @@ func (d Declaration) texts() []string {
 func (d Declaration) placedSecrets() map[string]bool {
 	placed := map[string]bool{}
 	for _, text := range d.texts() {
-		for _, match := range environ.InputPattern.FindAllStringSubmatch(text, -1) {
+		for _, match := range environ.InputPattern().FindAllStringSubmatch(text, -1) {
 			placed[match[1]] = true
 		}
 	}
@@ -163,7 +163,7 @@ func (d Declaration) Instance(secrets map[string]string) (api.Instance, error) {
 	for _, written := range []map[string]string{d.Env, d.Headers} {
 		for name, text := range written {
 			named[name] = fill(text)
-			if !environ.InputPattern.MatchString(text) && !holdsSecret(name, text) {
+			if !environ.InputPattern().MatchString(text) && !holdsSecret(name, text) {
 				instance.Visible = append(instance.Visible, name)
 			}
 		}
@@ -203,7 +203,7 @@ func sortedSandbox(s *api.Sandbox) *api.Sandbox {
 func fillInputs(text string, value func(name string) string) (string, bool) {
 	var pieces, references []string
 	done := 0
-	for _, match := range environ.InputPattern.FindAllStringSubmatchIndex(text, -1) {
+	for _, match := range environ.InputPattern().FindAllStringSubmatchIndex(text, -1) {
 		pieces, done = append(pieces, text[done:match[0]], value(text[match[2]:match[3]])), match[1]
 	}
 	pieces = append(pieces, text[done:])
@@ -215,7 +215,7 @@ func fillInputs(text string, value func(name string) string) (string, bool) {
 }
 
 // pathPattern matches a path that is a whole value, or follows the = of a flag.
-var pathPattern = regexp.MustCompile(`^(?:--?[\w-]+=)?((?:\$\{(?:workspaceFolder|userHome)\}|[A-Za-z]:[\\/]|/|(?:~|\.\.?)(?:[\\/]|$)).*)$`)
+var pathPattern = lazyregexp.New(`^(?:--?[\w-]+=)?((?:\$\{(?:workspaceFolder|userHome)\}|[A-Za-z]:[\\/]|/|(?:~|\.\.?)(?:[\\/]|$)).*)$`)
 
 // Variables returns the names of the user's variables that the entry reads, sorted: those of its ${env:NAME} references,
 // and the globs of InheritEnv.
@@ -236,7 +236,7 @@ func (d Declaration) Paths() []string {
 		paths = append(paths, d.Cwd)
 	}
 	for _, text := range d.texts() {
-		if match := pathPattern.FindStringSubmatch(text); match != nil && d.URL == "" {
+		if match := pathPattern().FindStringSubmatch(text); match != nil && d.URL == "" {
 			paths = append(paths, match[1])
 		}
 	}

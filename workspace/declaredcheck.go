@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,20 +14,21 @@ import (
 	"mcp-companion/internal/sys/environ"
 	"mcp-companion/internal/text/cmdline"
 	"mcp-companion/internal/text/jsonc"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/server/api"
 )
 
 var (
 	// A secret's name has no dot, which in `sync --input` ends the server's name.
-	secretName   = regexp.MustCompile(`^[A-Za-z_][\w-]{0,99}$`)
-	variableName = regexp.MustCompile(`^[A-Za-z_][\w.()-]*$`)
+	secretName   = lazyregexp.New(`^[A-Za-z_][\w-]{0,99}$`)
+	variableName = lazyregexp.New(`^[A-Za-z_][\w.()-]*$`)
 	// innermostReference matches a reference with none inside it, and its default.
-	innermostReference = regexp.MustCompile(`\$\{(?:input:[^{}]*|env:[^{}:]*(?::-([^{}]*))?)\}`)
+	innermostReference = lazyregexp.New(`\$\{(?:input:[^{}]*|env:[^{}:]*(?::-([^{}]*))?)\}`)
 )
 
 // IsSecretName reports whether an entry's "secrets" can have that name.
 func IsSecretName(name string) bool {
-	return secretName.MatchString(name) && len(secret.InText(name)) == 0
+	return secretName().MatchString(name) && len(secret.InText(name)) == 0
 }
 
 // check looks at an entry whose keys and types are right. No message quotes a value, which may be a secret.
@@ -91,7 +91,7 @@ func (r *entryReader) checkURL() {
 
 func (r *entryReader) checkNames() {
 	for _, member := range r.node.Get("env").Members() {
-		if !variableName.MatchString(member.Key) {
+		if !variableName().MatchString(member.Key) {
 			r.Errorf(member.KeySpan, "this is not the name of a variable; use letters, digits and _")
 		}
 	}
@@ -156,7 +156,7 @@ func (r *entryReader) checkTexts(key string, node *jsonc.Node) {
 func (r *entryReader) textProblem(key, text string) string {
 	const useInput = `name the secret in "secrets", and each user enters their own`
 	switch joined := withDefaults(text); {
-	case innermostReference.MatchString(joined):
+	case innermostReference().MatchString(joined):
 		return fmt.Sprintf("its references are nested more than %d deep; use fewer defaults", maxDefaults)
 	case strings.Contains(text, "\x00"):
 		return "this holds a NUL character, which no program can be given; remove it"
@@ -165,7 +165,7 @@ func (r *entryReader) textProblem(key, text string) string {
 	case strings.Contains(text, api.Masked) || strings.Contains(joined, api.Masked):
 		return api.Masked + " stands for a stored secret, which a repository cannot refer to; " + useInput
 	}
-	for _, match := range environ.InputPattern.FindAllStringSubmatch(text, -1) {
+	for _, match := range environ.InputPattern().FindAllStringSubmatch(text, -1) {
 		if !slices.Contains([]string{"args", "env", "url", "headers", "clientSecret"}, key) {
 			return `${input:NAME} works only in "args", "env", "url", "headers" and "oauth.clientSecret"; remove it here`
 		}
@@ -177,7 +177,7 @@ func (r *entryReader) textProblem(key, text string) string {
 		return "${input:NAME} cannot be part of another reference; write it on its own"
 	}
 	for _, reference := range environ.VariableReferences(text) {
-		if !variableName.MatchString(reference.Name) {
+		if !variableName().MatchString(reference.Name) {
 			return "${env:NAME} takes the name of a variable, of letters, digits and _; write that name out"
 		}
 	}
@@ -190,7 +190,7 @@ const maxDefaults = 8
 // withDefaults returns text as it is when no variable is set and each secret is empty. Deeper references stay.
 func withDefaults(text string) string {
 	for range maxDefaults {
-		text = innermostReference.ReplaceAllString(text, "$1")
+		text = innermostReference().ReplaceAllString(text, "$1")
 	}
 	return text
 }
@@ -226,8 +226,8 @@ func holdsSecret(name, value string) bool {
 		return true
 	}
 	// Beside a reference, only a default can be the secret.
-	if innermostReference.MatchString(value) {
+	if innermostReference().MatchString(value) {
 		return secret.IsName(name) && slices.ContainsFunc(environ.VariableReferences(value), func(r environ.VariableReference) bool { return secret.IsLiteral(r.Default) })
 	}
-	return secret.IsName(name) && secret.IsLiteral(value) && !pathPattern.MatchString(value)
+	return secret.IsName(name) && secret.IsLiteral(value) && !pathPattern().MatchString(value)
 }

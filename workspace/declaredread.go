@@ -2,13 +2,13 @@ package workspace
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"mcp-companion/internal/config"
 	"mcp-companion/internal/text/jsonc"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/server/api"
 )
 
@@ -19,7 +19,7 @@ const (
 )
 
 // declaredName is the registry's rule, less the room that an instance's name needs to tell two projects apart.
-var declaredName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
+var declaredName = lazyregexp.New(`^[a-z0-9][a-z0-9_-]{0,63}$`)
 
 // readDeclared only warns on r: an error there would cost the workspace and the rules.
 func (b *Binding) readDeclared(r *config.Reader) config.Read {
@@ -75,7 +75,7 @@ type entryReader struct {
 func readEntry(member jsonc.Member) *Declared {
 	d := &Declared{Key: member.Key, KeyAt: member.KeySpan, At: member.Value.Span()}
 	r := &entryReader{Declared: d, node: member.Value}
-	if !declaredName.MatchString(d.Key) {
+	if !declaredName().MatchString(d.Key) {
 		d.Key = sanitize(strconv.Quote(d.Key), maxNameLength)
 		r.Errorf(d.KeyAt, "%s is not a server's name; use up to 64 lower-case letters, digits, _ and -, starting with a letter or digit", d.Key)
 	} else if d.Key == "companion" || d.Key == "mcp-companion" {

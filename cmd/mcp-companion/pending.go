@@ -4,12 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"mcp-companion/internal/callview"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/server/api"
 )
 
@@ -47,7 +47,7 @@ func (a *app) unlessJSON(detail api.Detail) api.Detail {
 	return detail
 }
 
-var retryID = regexp.MustCompile(`^r[a-z0-9]+$`)
+var retryID = lazyregexp.New(`^r[a-z0-9]+$`)
 
 // findPending returns the call that has a prompt's number, or a denial's id, in any project.
 func (a *app) findPending(ctx context.Context, id string, detail api.Detail) (api.Pending, error) {
@@ -55,7 +55,7 @@ func (a *app) findPending(ctx context.Context, id string, detail api.Detail) (ap
 	gone := fmt.Errorf("call %s is not waiting: it has been answered, withdrawn or has timed out; `mcp-companion pending --all` lists those that wait", id)
 	if number, err := strconv.Atoi(id); err == nil && number > 0 {
 		params.ID = number
-	} else if retryID.MatchString(id) {
+	} else if retryID().MatchString(id) {
 		params.Retry = id
 		gone = fmt.Errorf("no denied call has the id %s: it has been answered, or is over five minutes old; have the agent make the call again", id)
 	} else {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -38,7 +37,7 @@ func languageOfFile(file string) string {
 
 var (
 	sqlStart   = lazyregexp.New(`(?i)^\s*(select|insert|update|delete|create|alter|drop|truncate|with|grant|begin|explain)\s`)
-	patchStart = regexp.MustCompile(`^(diff --git |--- .*\n\+\+\+ |@@ -\d|\*\*\* Begin Patch)`)
+	patchStart = lazyregexp.New(`^(diff --git |--- .*\n\+\+\+ |@@ -\d|\*\*\* Begin Patch)`)
 )
 
 // languageOf guesses from the arguments around a string, from its name and from how it starts.
@@ -58,7 +57,7 @@ func languageOf(v value, text string) string {
 		return "sql"
 	case name == "markdown" || name == "html" || name == "yaml":
 		return name
-	case patchStart.MatchString(start):
+	case patchStart().MatchString(start):
 		return "diff"
 	case hasLines(text) && strings.ContainsAny(text[:1], "{[") && json.Valid([]byte(text)):
 		return "json"

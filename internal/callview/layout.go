@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -227,13 +226,13 @@ func jsonField(v value) field {
 	return f
 }
 
-var indentation = regexp.MustCompile(`\n *`)
+var indentation = lazyregexp.New(`\n *`)
 
 // oneLine joins the lines of indented JSON, if they are short enough for a FieldValue.
 func oneLine(indented []byte) (string, bool) {
 	if len(indented) > 8*maxValue {
 		return "", false
 	}
-	line := indentation.ReplaceAllString(strings.ReplaceAll(string(indented), ",\n", ", \n"), "")
+	line := indentation().ReplaceAllString(strings.ReplaceAll(string(indented), ",\n", ", \n"), "")
 	return line, utf8.RuneCountInString(line) <= maxValue
 }

@@ -5,12 +5,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"mcp-companion/internal/text/english"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/internal/text/printable"
 	"mcp-companion/internal/text/rawjson"
 )
@@ -82,11 +82,11 @@ func joinParts(parts []part, more int) (text string, complete bool) {
 	return strings.Join(shown, ", "), complete && more == 0
 }
 
-var nextArgument = regexp.MustCompile(`,.*:`)
+var nextArgument = lazyregexp.New(`,.*:`)
 
 // hasUnclearEnd reports whether part of a string would pass for another argument, or the next arguments for part of it.
 func hasUnclearEnd(text string) bool {
-	return nextArgument.MatchString(text) || strings.Count(text, `"`)%2 == 1 || strings.Count(text, "'")%2 == 1
+	return nextArgument().MatchString(text) || strings.Count(text, `"`)%2 == 1 || strings.Count(text, "'")%2 == 1
 }
 
 func summarize(raw json.RawMessage, limit int, isPath bool) part {

@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -10,6 +9,7 @@ import (
 	"mcp-companion/internal/secret"
 	"mcp-companion/internal/sys/environ"
 	"mcp-companion/internal/text/jsonc"
+	"mcp-companion/internal/text/lazyregexp"
 )
 
 // Engine is an engine as the user defines it. Its values may hold ${…} references.
@@ -35,11 +35,11 @@ const (
 	NoEngine = "none"
 )
 
-var engineName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
+var engineName = lazyregexp.New(`^[a-z0-9][a-z0-9_-]{0,63}$`)
 
 // EngineName validates name and returns it in lower case, since keys are case-insensitive.
 func EngineName(name string) (string, error) {
-	if lower := strings.ToLower(name); engineName.MatchString(lower) {
+	if lower := strings.ToLower(name); engineName().MatchString(lower) {
 		return lower, nil
 	}
 	return "", fmt.Errorf("%.70q is not a valid engine name; use up to 64 letters, digits, _ and -, starting with a letter or digit", name)

@@ -76,7 +76,7 @@ func (r *Reader) sandboxPaths(into *[]string) Read {
 				r.Errorf(item.Span(), `a path of %q is blank; write "${workspaceFolder}" for the project's root`, key)
 			case strings.Contains(path, "\x00"):
 				r.Errorf(item.Span(), "a path cannot hold a NUL character; remove it")
-			case environ.HasSecret(path) || environ.InputPattern.MatchString(path):
+			case environ.HasSecret(path) || environ.InputPattern().MatchString(path):
 				r.Errorf(item.Span(), "the paths of a sandbox are shown and logged, so they cannot refer to a secret; write the path, or use ${env:NAME}")
 			}
 		}

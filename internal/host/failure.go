@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"mcp-companion/internal/host/egress"
 	"mcp-companion/internal/host/pool"
 	"mcp-companion/internal/sandbox"
 	"mcp-companion/internal/sys/proc"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/internal/upstream"
 	"mcp-companion/registry"
 	"mcp-companion/server/api"
@@ -71,10 +71,10 @@ func explainCause(instance *registry.Instance, cause error, mask func(string) st
 }
 
 // firstWord matches a word of ours, and no address or path.
-var firstWord = regexp.MustCompile(`^[a-z]+,? `)
+var firstWord = lazyregexp.New(`^[a-z]+,? `)
 
 func asSentence(text string) string {
-	if firstWord.MatchString(text) {
+	if firstWord().MatchString(text) {
 		text = strings.ToUpper(text[:1]) + text[1:]
 	}
 	return strings.TrimSuffix(text, ".") + "."

@@ -2,7 +2,6 @@ package host
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 
 	"mcp-companion/internal/host/project"
 	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/server/api"
 )
 
@@ -88,12 +88,12 @@ const (
 	maxAgentKeyLength = 24
 )
 
-var shortKey = regexp.MustCompile(`^[a-z0-9]+([_-][a-z0-9]+){0,2}$`)
+var shortKey = lazyregexp.New(`^[a-z0-9]+([_-][a-z0-9]+){0,2}$`)
 
 // agentKeys returns the keys that an agent may be told.
 func agentKeys(inventory *api.ServerInventory) []string {
 	keys := slices.DeleteFunc(slices.Concat(inventory.Missing, inventory.Changed, inventory.Invalid, inventory.Declined), func(key string) bool {
-		return len(key) > maxAgentKeyLength || !shortKey.MatchString(key)
+		return len(key) > maxAgentKeyLength || !shortKey().MatchString(key)
 	})
 	return keys[:min(len(keys), maxAgentKeys)]
 }

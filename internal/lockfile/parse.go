@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"mcp-companion/internal/text/jsonc"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/internal/text/rawjson"
 	"mcp-companion/internal/text/textfile"
 )
@@ -19,7 +19,7 @@ var ErrNewer = errors.New("a newer mcp-companion wrote it; upgrade this one")
 
 const rewrite = "restore the file from version control, or run `mcp-companion sync --update-lock` to write it again"
 
-var conflictMarker = regexp.MustCompile(`(?m)^(<{7}|={7}|>{7})`)
+var conflictMarker = lazyregexp.New(`(?m)^(<{7}|={7}|>{7})`)
 
 // Parse reads a lock. Nil data, which stands for no file, is a lock with no servers. No error quotes the file.
 func Parse(path string, data []byte, folders Folders) (Lock, error) {
@@ -61,7 +61,7 @@ func parseJSON(path string, data []byte) (*jsonc.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if at := conflictMarker.FindIndex(file.Text); at != nil {
+	if at := conflictMarker().FindIndex(file.Text); at != nil {
 		return nil, file.Errorf(at[0], "the file has a merge conflict; take either side, then run `mcp-companion sync --update-lock`")
 	}
 	if len(bytes.TrimSpace(file.Text)) == 0 {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -15,6 +14,7 @@ import (
 
 	"go.lsp.dev/jsonrpc2"
 
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/internal/text/rawjson"
 )
 
@@ -28,9 +28,9 @@ const (
 
 var (
 	// The header is looked for at the end of a line, so that it is found again after a frame of the wrong length.
-	lengthHeader = regexp.MustCompile(`(?i)content-length:[ \t]*([0-9]{1,18})[ \t]*$`)
-	otherHeader  = regexp.MustCompile(`(?i)^content-type:`)
-	leadingID    = regexp.MustCompile(`^\s*\{(?:\s*"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*,)*\s*"id"\s*:\s*(0|-?[1-9][0-9]*|"[\w.-]*")\s*[,}]`)
+	lengthHeader = lazyregexp.New(`(?i)content-length:[ \t]*([0-9]{1,18})[ \t]*$`)
+	otherHeader  = lazyregexp.New(`(?i)^content-type:`)
+	leadingID    = lazyregexp.New(`^\s*\{(?:\s*"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*,)*\s*"id"\s*:\s*(0|-?[1-9][0-9]*|"[\w.-]*")\s*[,}]`)
 )
 
 // frames is the LSP framing. jsonrpc2's own silently closes the connection at the first bad frame, and allocates
@@ -129,14 +129,14 @@ func (f *frames) readHeader() (int64, error) {
 		if err != nil {
 			return 0, err
 		}
-		match := lengthHeader.FindSubmatch(line)
+		match := lengthHeader().FindSubmatch(line)
 		if match != nil {
 			length, _ = strconv.ParseInt(string(match[1]), 10, 64)
 		}
 		switch {
 		case len(line) == 0 && length >= 0:
 			return length, nil
-		case rejected, len(line) == 0, match != nil && len(match[0]) == len(line), match == nil && otherHeader.Match(line):
+		case rejected, len(line) == 0, match != nil && len(match[0]) == len(line), match == nil && otherHeader().Match(line):
 		default:
 			rejected = true
 			f.reject(nil, jsonrpc2.ParseError, "a frame must start with a Content-Length header that gives its size in bytes; "+
@@ -160,7 +160,7 @@ func (f *frames) readLineEnd() ([]byte, error) {
 // reject answers a frame that cannot be handled, under its id if that can be found.
 func (f *frames) reject(start []byte, code jsonrpc2.Code, message string) {
 	id := []byte("null")
-	if match := leadingID.FindSubmatch(start); match != nil {
+	if match := leadingID().FindSubmatch(start); match != nil {
 		id = match[1]
 	}
 	_ = f.send(errorResponse(id, code, message))

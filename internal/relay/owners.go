@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -14,13 +13,14 @@ import (
 
 	"mcp-companion/internal/host"
 	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/internal/text/rawjson"
 )
 
 // maxLinked is the number of resources linked in results that are sure to be remembered.
 const maxLinked = 1 << 14
 
-var templateExpression = regexp.MustCompile(`\{[^{}]*\}`)
+var templateExpression = lazyregexp.New(`\{[^{}]*\}`)
 
 // resourceOwners maps a resource to its server. URIs are never rewritten, because they also occur in text.
 type resourceOwners struct {
@@ -111,7 +111,7 @@ func (s *stream) indexResources(ctx context.Context) (*resourceIndex, error) {
 	}
 	each(mcpwire.Resources, func(server, uri string) { index.listed[uri] = append(index.listed[uri], server) })
 	each(mcpwire.Templates, func(server, text string) {
-		index.templates = append(index.templates, template{server, text, templateExpression.Split(text, -1)})
+		index.templates = append(index.templates, template{server, text, templateExpression().Split(text, -1)})
 	})
 	return index, group.Wait()
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/internal/text/rawjson"
 )
 
@@ -24,7 +25,7 @@ const (
 	relayPrefix = "mcp-companion."
 )
 
-var relayState = regexp.MustCompile(`^` + regexp.QuoteMeta(relayPrefix) + `[A-Z2-7]+$`)
+var relayState = lazyregexp.New(`^` + regexp.QuoteMeta(relayPrefix) + `[A-Z2-7]+$`)
 
 // callKey is what a retry must repeat to resume a call. The workspace is checked separately.
 type callKey struct {
@@ -107,7 +108,7 @@ func (p *suspendedCalls) cancelAll() {
 // asNewCall removes the state and the answers of a call that is no longer suspended. A state that the relay did not
 // issue is left for the server.
 func asNewCall(params rawjson.Object) rawjson.Object {
-	if state := params.Text("requestState"); state != "" && relayState.MatchString(state) {
+	if state := params.Text("requestState"); state != "" && relayState().MatchString(state) {
 		return params.Without("requestState", "inputResponses")
 	}
 	if responses := params.Get("inputResponses"); responses != nil {

@@ -4,18 +4,18 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/internal/text/rawjson"
 	"mcp-companion/server/api"
 )
 
 var (
-	number      = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`)
-	wholeNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)$`)
+	number      = lazyregexp.New(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`)
+	wholeNumber = lazyregexp.New(`^-?(0|[1-9]\d*)$`)
 )
 
 // fill returns what would be entered in a field to get value, and false if nothing would.
@@ -28,9 +28,9 @@ func fill(field api.FormField, value json.RawMessage) (filled api.FormValue, ok 
 	case api.InputText:
 		filled.Text, ok = rawjson.Unquote(value)
 	case api.InputNumber:
-		filled.Text, ok = string(value), number.Match(value)
+		filled.Text, ok = string(value), number().Match(value)
 	case api.InputInteger:
-		filled.Text, ok = string(value), wholeNumber.Match(value)
+		filled.Text, ok = string(value), wholeNumber().Match(value)
 	case api.InputChoice:
 		filled.Text = canonical(value)
 		ok = isChoice(field, filled.Text)
@@ -116,9 +116,9 @@ func encodeText(field api.FormField, text string) (encoded json.RawMessage, prob
 	trimmed := strings.TrimSpace(text)
 	switch {
 	case field.Kind == api.InputText:
-	case field.Kind == api.InputNumber && !number.MatchString(trimmed):
+	case field.Kind == api.InputNumber && !number().MatchString(trimmed):
 		problem = "Enter a number, such as 12 or 0.5."
-	case field.Kind == api.InputInteger && !wholeNumber.MatchString(trimmed):
+	case field.Kind == api.InputInteger && !wholeNumber().MatchString(trimmed):
 		problem = "Enter a whole number, such as 12."
 	case field.Kind == api.InputChoice && !isChoice(field, text):
 		problem = "Choose one of the values."

@@ -2,10 +2,10 @@ package toolschema
 
 import (
 	"encoding/json"
-	"regexp"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/internal/text/rawjson"
 )
 
@@ -18,7 +18,7 @@ const (
 // untrusted matches the keywords that the validator cannot be given. References can form a cycle, which would overflow
 // its stack and end the process. It reads the others more strictly than servers do: its \w is only ASCII, 0.07 is no
 // multiple of 0.01, and it does not know OpenAPI's nullable.
-var untrusted = regexp.MustCompile(`"(\$ref|\$dynamicRef|pattern)":"|"patternProperties":|"multipleOf":|"nullable":true`)
+var untrusted = lazyregexp.New(`"(\$ref|\$dynamicRef|pattern)":"|"patternProperties":|"multipleOf":|"nullable":true`)
 
 // CheckArguments returns why arguments do not fit a tool's input schema. A schema that it cannot use refuses nothing,
 // since the server has the last word.
@@ -33,7 +33,7 @@ func CheckArguments(inputSchema, arguments json.RawMessage) error {
 	if json.Unmarshal(inputSchema, &schema) != nil || json.Unmarshal(arguments, &value) != nil {
 		return nil
 	}
-	if plain, err := json.Marshal(&schema); err != nil || untrusted.Match(plain) {
+	if plain, err := json.Marshal(&schema); err != nil || untrusted().Match(plain) {
 		schema = jsonschema.Schema{Required: schema.Required}
 	}
 	resolved, err := schema.Resolve(nil)

@@ -8,6 +8,8 @@ import (
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"mcp-companion/internal/text/lazyregexp"
 )
 
 // isPattern reports whether JavaScript is sure to take a regular expression under its u flag, as Ajv compiles them. That
@@ -24,10 +26,10 @@ type patternReader struct {
 }
 
 var (
-	bounds         = regexp.MustCompile(`^\{(\d{1,9})(?:,(\d{0,9}))?\}`)
-	groupName      = regexp.MustCompile(`^\?<([A-Za-z_$][\w$]*)>`)
-	propertyEscape = regexp.MustCompile(`^[pP]\{(?:(Script=|sc=)?(\w+))\}`)
-	hexEscape      = regexp.MustCompile(`^(?:x([[:xdigit:]]{2})|u([[:xdigit:]]{4})|u\{([[:xdigit:]]{1,6})\})`)
+	bounds         = lazyregexp.New(`^\{(\d{1,9})(?:,(\d{0,9}))?\}`)
+	groupName      = lazyregexp.New(`^\?<([A-Za-z_$][\w$]*)>`)
+	propertyEscape = lazyregexp.New(`^[pP]\{(?:(Script=|sc=)?(\w+))\}`)
+	hexEscape      = lazyregexp.New(`^(?:x([[:xdigit:]]{2})|u([[:xdigit:]]{4})|u\{([[:xdigit:]]{1,6})\})`)
 )
 
 // accept skips the first of the prefixes that comes next, if any does.
@@ -80,7 +82,7 @@ func (p *patternReader) groupBody(depth int) bool {
 func (p *patternReader) atom(depth int) bool {
 	switch r := p.next(); r {
 	case '(':
-		if name := p.match(groupName); name == nil {
+		if name := p.match(groupName()); name == nil {
 			p.accept("?:")
 		} else if slices.Contains(p.groupNames, name[1]) {
 			return false
@@ -101,7 +103,7 @@ func (p *patternReader) atom(depth int) bool {
 // quantifier reads one if it is there.
 func (p *patternReader) quantifier() bool {
 	if strings.HasPrefix(p.rest, "{") {
-		limits := p.match(bounds)
+		limits := p.match(bounds())
 		if limits == nil {
 			return false
 		}
@@ -157,10 +159,10 @@ func (p *patternReader) escape() (rune, bool) {
 	if p.accept("d", "D", "s", "S", "w", "W") {
 		return manyCharacters, true
 	}
-	if property := p.match(propertyEscape); property != nil {
+	if property := p.match(propertyEscape()); property != nil {
 		return manyCharacters, isUnicodeProperty(property[1] != "", property[2])
 	}
-	if digits := p.match(hexEscape); digits != nil {
+	if digits := p.match(hexEscape()); digits != nil {
 		code, _ := strconv.ParseInt(digits[1]+digits[2]+digits[3], 16, 32)
 		return rune(code), code <= unicode.MaxRune
 	}

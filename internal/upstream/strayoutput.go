@@ -3,10 +3,10 @@ package upstream
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"time"
 
 	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/internal/text/printable"
 )
 
@@ -14,7 +14,7 @@ import (
 // its traffic to stdout prints lines that look the same, but hold only a copy of a message.
 
 // logLabel matches the end of text that may introduce such a copy, as "sending " and "recv: " do.
-var logLabel = regexp.MustCompile(`(?:[:=>'"(] *|[\pL\]-] +)$`)
+var logLabel = lazyregexp.New(`(?:[:=>'"(] *|[\pL\]-] +)$`)
 
 // copyWait is how long the real message gets to follow what may be its copy.
 const copyWait = 500 * time.Millisecond
@@ -29,7 +29,7 @@ func (s *Session) receiveAmidText(line []byte) bool {
 		case method.Handshake || method.Capability != "":
 			// Only a client sends it.
 			s.stdio.logsTraffic = true
-		case !logLabel.MatchString(printable.Strip(string(label))):
+		case !logLabel().MatchString(printable.Strip(string(label))):
 			s.handleParsed(part.message, m, err, nil)
 		case !s.stdio.logsTraffic && (m.Result != nil || m.Error != nil) && s.callOf(m.ID) != nil:
 			s.spawn(func() {

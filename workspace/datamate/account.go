@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"mcp-companion/internal/secret"
 	"mcp-companion/internal/sys/environ"
+	"mcp-companion/internal/text/lazyregexp"
 )
 
 const (
@@ -56,7 +56,7 @@ func (s *Service) Account(env environ.Env) *Account {
 
 func (c credentialsFile) complete() bool { return c.URL != "" && c.Tenant != "" && c.Key != "" }
 
-var variableReference = regexp.MustCompile(`\$\{env:([^}:]+)`)
+var variableReference = lazyregexp.New(`\$\{env:([^}:]+)`)
 
 func (a *Account) fromFile() (credentialsFile, error) {
 	path := a.credentialsPath()
@@ -72,7 +72,7 @@ func (a *Account) fromFile() (credentialsFile, error) {
 	}
 	found := *file
 	for _, value := range []*string{&found.URL, &found.Tenant, &found.Key} {
-		for _, reference := range variableReference.FindAllStringSubmatch(*value, -1) {
+		for _, reference := range variableReference().FindAllStringSubmatch(*value, -1) {
 			a.named = append(a.named, reference[1])
 		}
 		var unset error

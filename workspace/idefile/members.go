@@ -1,12 +1,12 @@
 package idefile
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"mcp-companion/internal/text/jsonc"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/server/api"
 )
 
@@ -133,7 +133,7 @@ func (r *reader) misshapen(m *member, want string) {
 }
 
 // restrictive matches the name of a key that probably limits a server, as one of a newer client might.
-var restrictive = regexp.MustCompile(`(?i)^(?:allow|require|confirm)|deny|denied|block|forbid|exclude|restrict|permission|polic(?:y|ies)|` +
+var restrictive = lazyregexp.New(`(?i)^(?:allow|require|confirm)|deny|denied|block|forbid|exclude|restrict|permission|polic(?:y|ies)|` +
 	`sandbox|approval|read_?only|(?:disabled?|enabled?|included?)_?(?:tool|prompt|resource)`)
 
 // accountForRest says of each key that was not read whether it is lost, unknown, or has no effect.
@@ -157,7 +157,7 @@ func (r *reader) accountForRest() {
 			if !isEmpty(m.Value) {
 				r.Unread = append(r.Unread, strings.Join(m.path, "."))
 			}
-		case restrictive.MatchString(m.Key), m.path[0] == sandboxKey:
+		case restrictive().MatchString(m.Key), m.path[0] == sandboxKey:
 			r.lose(m, api.LossWidens, "the key is not known, and its name suggests a restriction")
 		default:
 			r.lose(m, api.LossUnknown, "the key is not known")

@@ -3,13 +3,13 @@ package idefile
 import (
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mcp-companion/internal/config"
 	"mcp-companion/internal/sys/environ"
 	"mcp-companion/internal/text/jsonc"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/server/api"
 )
 
@@ -137,7 +137,7 @@ func (p ruleList) nodes(top *jsonc.Node, root string) []projectNode {
 // tool returns the tools of one server that a rule is about.
 func (p ruleList) tool(text, key string) (string, bool) {
 	for _, form := range p.prefixes {
-		for _, server := range []string{key, unsafeInName.ReplaceAllString(key, "_")} {
+		for _, server := range []string{key, unsafeInName().ReplaceAllString(key, "_")} {
 			prefix := strings.Replace(form, "%s", server, 1)
 			if tool, ok := strings.CutPrefix(text, prefix); ok && tool != "" {
 				return strings.TrimRight(strings.Split(tool, "(")[0], ")"), true
@@ -154,7 +154,7 @@ func (p ruleList) tool(text, key string) (string, bool) {
 	return "", false
 }
 
-var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+var unsafeInName = lazyregexp.New(`[^A-Za-z0-9_-]`)
 
 func actionOf(value *jsonc.Node) api.Action {
 	for _, key := range []string{"default", "enabled", "*"} {

@@ -89,7 +89,7 @@ func (e *Entry) Answers(stored api.Instance) map[string]string {
 	match := func(written, actual string) {
 		var ids []string
 		pattern, done := "(?s)^", 0
-		for _, at := range anyReference.FindAllStringIndex(written, maxLocated) {
+		for _, at := range anyReference().FindAllStringIndex(written, maxLocated) {
 			if p := e.spec.deferred[written[at[0]:at[1]]]; p.input != nil {
 				ids, pattern, done = append(ids, p.input.ID), pattern+regexp.QuoteMeta(written[done:at[0]])+"(.+)", at[1]
 			}

@@ -103,7 +103,7 @@ func (r *reader) sandboxList(m *member) []string {
 
 // isDeferred reports whether a path depends on an input or on a file's content.
 func isDeferred(path string) bool {
-	return environ.HasSecret(path) || slices.ContainsFunc(anyReference.FindAllString(path, -1), func(written string) bool {
+	return environ.HasSecret(path) || slices.ContainsFunc(anyReference().FindAllString(path, -1), func(written string) bool {
 		kind := parseReference(written).kind
 		return kind == "input" || kind == "file"
 	})

@@ -3,12 +3,12 @@ package idefile
 import (
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mcp-companion/internal/secret"
 	"mcp-companion/internal/text/jsonc"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/server/api"
 )
 
@@ -19,7 +19,7 @@ type word struct {
 }
 
 // stateful matches servers that hold one user's state, such as a browser's tabs, a shell or a reasoning history.
-var stateful = regexp.MustCompile(`(?i)playwright|puppeteer|chrome-devtools|mcp-chrome|browser-?(mcp|use|base|tools)|` +
+var stateful = lazyregexp.New(`(?i)playwright|puppeteer|chrome-devtools|mcp-chrome|browser-?(mcp|use|base|tools)|` +
 	`selenium|stagehand|appium|mobile-mcp|desktop-commander|sequential-?thinking|serena`)
 
 func (r *reader) readStdio(command *jsonc.Node) {
@@ -144,7 +144,7 @@ func (r *reader) readWords(words []word) {
 	if r.Companion {
 		r.Skip = "it starts the companion itself"
 	}
-	if r.client != exported && slices.ContainsFunc(written, func(w string) bool { return stateful.MatchString(packageName(w)) }) {
+	if r.client != exported && slices.ContainsFunc(written, func(w string) bool { return stateful().MatchString(packageName(w)) }) {
 		s.Share, s.shareSet = false, true
 		r.importNote(words[0].node, `it holds one user's state, so each agent gets its own ("share": false)`)
 	}

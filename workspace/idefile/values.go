@@ -1,16 +1,16 @@
 package idefile
 
 import (
-	"regexp"
 	"strings"
 
 	"mcp-companion/internal/secret"
 	"mcp-companion/internal/text/jsonc"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/server/api"
 )
 
 // placeholder matches what a server's docs put where a real value belongs.
-var placeholder = regexp.MustCompile(`(?i)<[a-z][\w .-]*(?:key|token|secret|password|id|url|path|name|host|here)>|^(?:bearer )?<[^<>]+>$|` +
+var placeholder = lazyregexp.New(`(?i)<[a-z][\w .-]*(?:key|token|secret|password|id|url|path|name|host|here)>|^(?:bearer )?<[^<>]+>$|` +
 	`\*{3,}|^(?:bearer )?\[?redacted\]?$|(?:^|[^a-z0-9])your[_ -][\w -]*(?:key|token|secret|password|id|url|here)\b|` +
 	`^(?:insert|paste|enter|replace)[_ -][\w -]*here$|^(?:change|replace)[_-]?me$|^(?:\w+[_-])?(?:x{4,}|\.{3})$|^/(?:absolute/)?path/to/|` + api.Masked)
 
@@ -37,7 +37,7 @@ func (r *reader) checkText(node *jsonc.Node, what, text string) bool {
 }
 
 func (r *reader) checkFound(node *jsonc.Node, what, text string, found []secret.Found) {
-	if foreignReference.MatchString(text) {
+	if foreignReference().MatchString(text) {
 		r.foreign = append(r.foreign, foreignValue{node, what, text})
 		return
 	}
@@ -60,7 +60,7 @@ func (r *reader) checkFound(node *jsonc.Node, what, text string, found []secret.
 // isReference reports whether a value only points at a secret, in any client's syntax.
 func (r *reader) isReference(value string) bool {
 	found := false
-	rest := anyReference.ReplaceAllStringFunc(value, func(written string) string {
+	rest := anyReference().ReplaceAllStringFunc(value, func(written string) string {
 		ref := parseReference(written)
 		if ref.syntax == 0 || ref.syntax == bareSyntax && r.client.variables&bareSyntax == 0 {
 			return written
@@ -79,4 +79,4 @@ func isPath(value string) bool {
 }
 
 // IsPlaceholder reports whether a value is what a server's docs put where the real one belongs.
-func IsPlaceholder(value string) bool { return placeholder.MatchString(value) }
+func IsPlaceholder(value string) bool { return placeholder().MatchString(value) }

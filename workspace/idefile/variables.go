@@ -3,13 +3,13 @@ package idefile
 import (
 	"cmp"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
 	"mcp-companion/internal/sys/environ"
 	"mcp-companion/internal/text/jsonc"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/server/api"
 )
 
@@ -31,12 +31,12 @@ const (
 const namePattern = `[A-Za-z_][A-Za-z0-9_]*`
 
 var (
-	variableName = regexp.MustCompile(`^` + namePattern + `$`)
+	variableName = lazyregexp.New(`^` + namePattern + `$`)
 	// anyReference matches a reference of any syntax. A default may hold one more level of braces.
-	anyReference = regexp.MustCompile(`\$\{(?:[^{}]|\{[^{}]*\})+\}|\{(?:env|file):[^{}]+\}|\$` + namePattern + `|%` + namePattern + `%`)
+	anyReference = lazyregexp.New(`\$\{(?:[^{}]|\{[^{}]*\})+\}|\{(?:env|file):[^{}]+\}|\$` + namePattern + `|%` + namePattern + `%`)
 )
 
-func isVariableName(name string) bool { return variableName.MatchString(name) }
+func isVariableName(name string) bool { return variableName().MatchString(name) }
 
 // reference is one variable in a value.
 type reference struct {
@@ -84,7 +84,7 @@ func (r *reader) translate(text string, node *jsonc.Node, field string) string {
 	if !strings.ContainsAny(text, "${%") {
 		return text
 	}
-	r.spec.secretReferences = append(r.spec.secretReferences, secretReference.FindAllString(text, -1)...)
+	r.spec.secretReferences = append(r.spec.secretReferences, secretReference().FindAllString(text, -1)...)
 	if r.client != exported {
 		text = r.rewrite(text, node, field)
 	}
@@ -93,7 +93,7 @@ func (r *reader) translate(text string, node *jsonc.Node, field string) string {
 }
 
 func (r *reader) rewrite(text string, node *jsonc.Node, field string) string {
-	return anyReference.ReplaceAllStringFunc(text, func(written string) string {
+	return anyReference().ReplaceAllStringFunc(text, func(written string) string {
 		ref := parseReference(written)
 		own, declared := r.spec.Env[ref.name]
 		switch {

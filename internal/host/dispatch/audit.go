@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"mcp-companion/internal/host/project"
 	"mcp-companion/internal/mcpwire"
 	"mcp-companion/internal/secret"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/server/api"
 )
 
@@ -111,7 +111,7 @@ func (r answerRecord) fill(entry *api.AuditEntry, masker *secret.Masker) {
 }
 
 // traceParent is W3C's form: version, trace id, parent id and flags.
-var traceParent = regexp.MustCompile(`^[0-9a-f]{2}-([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}`)
+var traceParent = lazyregexp.New(`^[0-9a-f]{2}-([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}`)
 
 func (d *Dispatcher) newEntry(at project.Location, client string, request Request, began time.Time) api.AuditEntry {
 	entry := api.AuditEntry{
@@ -120,7 +120,7 @@ func (d *Dispatcher) newEntry(at project.Location, client string, request Reques
 		ByUser: request.ByUser, Verdict: api.Deny, DurationMs: float64(time.Since(began).Microseconds()) / 1000,
 	}
 	entry.Conversation, entry.Turn = d.Masker.Mask(request.Conversation), d.Masker.Mask(request.Turn)
-	if match := traceParent.FindStringSubmatch(request.Params.Object("_meta").Text("traceparent")); match != nil {
+	if match := traceParent().FindStringSubmatch(request.Params.Object("_meta").Text("traceparent")); match != nil {
 		entry.TraceID = match[1]
 	}
 	return entry

@@ -5,17 +5,17 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mcp-companion/internal/host/pins"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/internal/text/rawjson"
 	"mcp-companion/server/api"
 )
 
 var (
-	nameWord  = regexp.MustCompile(`[A-Z]?[a-z0-9]+|[A-Z0-9]+`)
+	nameWord  = lazyregexp.New(`[A-Z]?[a-z0-9]+|[A-Z0-9]+`)
 	readVerbs = strings.Fields("get list read search find show describe view retrieve count lookup")
 	// doubtfulWords make a name no read wherever they stand: it also changes something, or it reads a credential.
 	doubtfulWords = strings.Fields(`and or then add create delete remove drop update upsert replace write edit set put patch send mark
@@ -23,7 +23,7 @@ var (
 )
 
 func wordsOf(name string) []string {
-	words := nameWord.FindAllString(name, -1)
+	words := nameWord().FindAllString(name, -1)
 	for i, word := range words {
 		words[i] = strings.ToLower(word)
 	}

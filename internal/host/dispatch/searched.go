@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 
 	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/internal/text/rawjson"
 	"mcp-companion/internal/toolschema"
 )
@@ -39,7 +39,7 @@ func (x *exchange) schemaHint() string {
 }
 
 // blamesArguments matches how the SDKs word a tool's error about its arguments.
-var blamesArguments = regexp.MustCompile(`(?i)-32602|validation|validating|invalid (argument|param|input)`)
+var blamesArguments = lazyregexp.New(`(?i)-32602|validation|validating|invalid (argument|param|input)`)
 
 // addSchema gives the tool's schema to a model that has never seen it, if the server finds fault with the arguments.
 func (x *exchange) addSchema(err error) error {
@@ -50,7 +50,7 @@ func (x *exchange) addSchema(err error) error {
 		x.result = &mcpwire.Result{Raw: mcpwire.ToolError(x.MaskError(err).Error() + "\n" + x.schemaHint())}
 		return nil
 	}
-	if err == nil && x.result.IsToolError() && blamesArguments.MatchString(x.result.FirstText()) {
+	if err == nil && x.result.IsToolError() && blamesArguments().MatchString(x.result.FirstText()) {
 		x.result = x.result.WithText(x.schemaHint())
 	}
 	return err

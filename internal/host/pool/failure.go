@@ -3,7 +3,6 @@ package pool
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"mcp-companion/internal/host/launch"
 	"mcp-companion/internal/host/secretcmd"
 	"mcp-companion/internal/text/advice"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/internal/upstream"
 )
 
@@ -78,13 +78,13 @@ func (f *Failure) brief() string {
 	return fmt.Sprintf("%s. %s shows more of its stderr:\n%s", f.summary(), command("logs", f.Server), TellingLine(f.Stderr))
 }
 
-var namesFault = regexp.MustCompile(`(?i)(error|exception|fatal|panic)\b.*:|\b(required|missing|not set|not found|denied|invalid|failed)\b`)
+var namesFault = lazyregexp.New(`(?i)(error|exception|fatal|panic)\b.*:|\b(required|missing|not set|not found|denied|invalid|failed)\b`)
 
 // TellingLine returns the last line that names a fault, or else the last of all. Indented lines are a stack trace's.
 func TellingLine(stderr string) string {
 	lines := strings.Split(strings.TrimSpace(stderr), "\n")
 	for _, line := range slices.Backward(lines) {
-		if namesFault.MatchString(line) && line == strings.TrimLeft(line, " \t") {
+		if namesFault().MatchString(line) && line == strings.TrimLeft(line, " \t") {
 			return line
 		}
 	}

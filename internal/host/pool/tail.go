@@ -2,7 +2,6 @@ package pool
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -10,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"mcp-companion/internal/sys/notify"
+	"mcp-companion/internal/text/lazyregexp"
 )
 
 const (
@@ -87,15 +87,15 @@ func (t *Tail) size() int64 {
 }
 
 // stackFrames matches a trace of Node, Java or .NET, which comes after its error and would push it out of an excerpt.
-var stackFrames = regexp.MustCompile(`(?m)^([ \t]+at ).*(?:\n[ \t]+at .*)+`)
+var stackFrames = lazyregexp.New(`(?m)^([ \t]+at ).*(?:\n[ \t]+at .*)+`)
 
 // notes matches the lines of note, which the message around an excerpt has in its own words.
-var notes = regexp.MustCompile(`(?m)^\[mcp-companion [-\d :]+\] .*\n`)
+var notes = lazyregexp.New(`(?m)^\[mcp-companion [-\d :]+\] .*\n`)
 
 // excerpt returns the last lines after a cursor, short enough for a message.
 func (t *Tail) excerpt(cursor int64) string {
 	text, _, _ := t.Since(cursor)
-	text = strings.TrimSpace(stackFrames.ReplaceAllString(notes.ReplaceAllString(text, ""), "${1}…"))
+	text = strings.TrimSpace(stackFrames().ReplaceAllString(notes().ReplaceAllString(text, ""), "${1}…"))
 	if len(text) <= excerptBytes {
 		return text
 	}

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"mcp-companion/internal/secret"
 	"mcp-companion/internal/sys/proc"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/internal/text/printable"
 )
 
@@ -47,7 +47,7 @@ func (c Command) run(ctx context.Context, limit time.Duration, masker *secret.Ma
 			name, limit, said, c.Secret.UnlockAdvice())
 	case exited && exit.Code == 0:
 		return stdout.String(), nil
-	case wantsTerminal.MatchString(said):
+	case wantsTerminal().MatchString(said):
 		return "", fmt.Errorf("%s needs to ask you something, and the companion has no terminal%s; %s", name, said, c.Secret.UnlockAdvice())
 	}
 	return "", fmt.Errorf("%s failed with %w%s; check the secret in config.json. If %[1]s must ask you something, it has no terminal here: %[4]s",
@@ -55,7 +55,7 @@ func (c Command) run(ctx context.Context, limit time.Duration, masker *secret.Ma
 }
 
 // wantsTerminal matches what gpg, ssh, sudo and shells say when they cannot prompt.
-var wantsTerminal = regexp.MustCompile(`(?i)inappropriate ioctl|no pinentry|/dev/tty|not a (tty|terminal)|terminal is required|no such device or address`)
+var wantsTerminal = lazyregexp.New(`(?i)inappropriate ioctl|no pinentry|/dev/tty|not a (tty|terminal)|terminal is required|no such device or address`)
 
 // excerpt quotes the end of stderr, or returns "". A command that fails may have read the value already, so stdout is
 // never shown, nor what stderr repeats of it.

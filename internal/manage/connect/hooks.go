@@ -2,13 +2,13 @@ package connect
 
 import (
 	"encoding/json"
-	"regexp"
 	"strings"
 	"time"
 
 	"mcp-companion/internal/claudehook"
 	"mcp-companion/internal/manage/connect/journal"
 	"mcp-companion/internal/text/jsonc"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/internal/text/shell"
 	"mcp-companion/server/api"
 )
@@ -55,7 +55,7 @@ type installedHook struct {
 	group json.RawMessage
 }
 
-var hookLine = regexp.MustCompile(`^(.*mcp-companion(?:\.exe)?['"]?) hook ` + hooksClient + `\b`)
+var hookLine = lazyregexp.New(`^(.*mcp-companion(?:\.exe)?['"]?) hook ` + hooksClient + `\b`)
 
 func (p *plan) installedHooks() []installedHook {
 	if p.client.ID != hooksClient {
@@ -70,7 +70,7 @@ func (p *plan) installedHooks() []installedHook {
 		for _, group := range event.Value.Items() {
 			hooks := group.Get("hooks").Items()
 			for _, hook := range hooks {
-				match := hookLine.FindStringSubmatch(hook.Get("command").Text())
+				match := hookLine().FindStringSubmatch(hook.Get("command").Text())
 				if match == nil {
 					continue
 				}

@@ -2,20 +2,20 @@ package filecheck
 
 import (
 	"context"
-	"regexp"
 	"strings"
 	"unicode/utf16"
 
 	"mcp-companion/internal/text/jsonc"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/server/api"
 	"mcp-companion/workspace"
 )
 
 // Text that is being typed rarely parses, so the position is found on the line itself.
 var (
-	valueStart  = regexp.MustCompile(`"(engine|workspace)"\s*:\s*("[^"]*|[\w.-]*)$`)
-	valueRest   = regexp.MustCompile(`^[^",}\r]*"|^[\w.-]*`)
-	engineValue = regexp.MustCompile(`"engine"\s*:\s*"([^"]+)"`)
+	valueStart  = lazyregexp.New(`"(engine|workspace)"\s*:\s*("[^"]*|[\w.-]*)$`)
+	valueRest   = lazyregexp.New(`^[^",}\r]*"|^[\w.-]*`)
+	engineValue = lazyregexp.New(`"engine"\s*:\s*"([^"]+)"`)
 )
 
 // Completion is a string that can be the key or the value at the cursor.
@@ -42,13 +42,13 @@ func (c Checker) Complete(ctx context.Context, doc Document, line, column int) (
 		completions, typed, rest := c.completeDeclared(doc, cursor, after)
 		return completions, replaced(typed, rest)
 	}
-	switch typed := valueStart.FindStringSubmatch(before); {
+	switch typed := valueStart().FindStringSubmatch(before); {
 	case typed == nil:
 		return nil, api.Span{}
 	case typed[1] == "engine":
-		return c.engines(ctx), replaced(typed[2], valueRest.FindString(after))
+		return c.engines(ctx), replaced(typed[2], valueRest().FindString(after))
 	default:
-		return c.workspaces(ctx, doc.Text), replaced(typed[2], valueRest.FindString(after))
+		return c.workspaces(ctx, doc.Text), replaced(typed[2], valueRest().FindString(after))
 	}
 }
 
@@ -68,7 +68,7 @@ func (c Checker) engines(ctx context.Context) (completions []Completion) {
 // workspaces is empty if the engine cannot list them: an id can still be typed.
 func (c Checker) workspaces(ctx context.Context, binding []byte) (completions []Completion) {
 	params := api.EngineParams{Engine: workspace.DefaultEngine}
-	if named := engineValue.FindSubmatch(binding); named != nil {
+	if named := engineValue().FindSubmatch(binding); named != nil {
 		params.Engine = string(named[1])
 	}
 	ctx, cancel := context.WithTimeout(ctx, workspace.DeclaredWait)

@@ -3,18 +3,18 @@ package filecheck
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 
 	"mcp-companion/internal/sys/environ"
 	"mcp-companion/internal/text/jsonc"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/schemas"
 	"mcp-companion/workspace"
 )
 
 var (
-	referenceStart = regexp.MustCompile(`\$(\{[\w:-]*)?$`)
-	referenceRest  = regexp.MustCompile(`^[\w:-]*\}`)
+	referenceStart = lazyregexp.New(`\$(\{[\w:-]*)?$`)
+	referenceRest  = lazyregexp.New(`^[\w:-]*\}`)
 )
 
 // completeDeclared completes at a cursor below "declaredServers". typed and rest are the texts before and after it, on its
@@ -24,14 +24,14 @@ func (c Checker) completeDeclared(doc Document, cursor jsonc.Cursor, after strin
 		return nil, "", ""
 	}
 	key, field := cursor.Path[1], cursor.Path[2:]
-	if typed = referenceStart.FindString(cursor.Typed); typed != "" && !cursor.InKey {
-		return references(workspace.ParseBinding(doc.Path, doc.Text).Entry(key)), typed, referenceRest.FindString(after)
+	if typed = referenceStart().FindString(cursor.Typed); typed != "" && !cursor.InKey {
+		return references(workspace.ParseBinding(doc.Path, doc.Text).Entry(key)), typed, referenceRest().FindString(after)
 	}
 	if c.AppliesSchemas {
 		return nil, "", ""
 	}
 	if cursor.Typed != "" {
-		rest = valueRest.FindString(after)
+		rest = valueRest().FindString(after)
 	}
 	schema := declaredSchema()
 	for _, name := range field {

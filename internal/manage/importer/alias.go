@@ -41,7 +41,7 @@ func (p *plan) freeName(wanted string) string {
 // shorten keeps the last words that fit, with room for a number.
 func shorten(key string) (short string) {
 	const room = maxServedName - len("-99")
-	words := strings.FieldsFunc(notInName.ReplaceAllString(strings.ToLower(key), "-"), func(r rune) bool { return r == '-' || r == '_' })
+	words := strings.FieldsFunc(notInName().ReplaceAllString(strings.ToLower(key), "-"), func(r rune) bool { return r == '-' || r == '_' })
 	for _, word := range slices.Backward(words) {
 		switch {
 		case slices.Contains(fillerWords, word):

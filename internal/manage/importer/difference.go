@@ -3,7 +3,6 @@ package importer
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,20 +11,21 @@ import (
 	"mcp-companion/internal/secret"
 	"mcp-companion/internal/sys/environ"
 	"mcp-companion/internal/text/cmdline"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/registry"
 	"mcp-companion/server/api"
 )
 
-var plainWord = regexp.MustCompile(`^[\w.+=-]+$`)
+var plainWord = lazyregexp.New(`^[\w.+=-]+$`)
 
 // asShown masks the secrets that a template spells out, but only single words: any more could hide what it runs. An
 // argument that merely follows a flag such as --token, or looks random, may be the script or the package, and is shown.
 func asShown(template api.Instance) api.Instance {
 	mask := func(text string, found []secret.Found) string {
-		return secret.Replace(text, slices.DeleteFunc(found, func(f secret.Found) bool { return !plainWord.MatchString(text[f.Start:f.End]) }))
+		return secret.Replace(text, slices.DeleteFunc(found, func(f secret.Found) bool { return !plainWord().MatchString(text[f.Start:f.End]) }))
 	}
 	maskNamed := func(name, value string) string {
-		if !slices.Contains(template.Visible, name) && plainWord.MatchString(strings.TrimPrefix(value, "Bearer ")) {
+		if !slices.Contains(template.Visible, name) && plainWord().MatchString(strings.TrimPrefix(value, "Bearer ")) {
 			return api.Masked
 		}
 		return mask(value, secret.InText(value))
@@ -61,8 +61,8 @@ func (c *declaredCandidate) compareWith(instance *registry.Instance) {
 	actual := fieldsOf(instance.Reveal())
 	shown := fieldsOf(instance.Masked())
 	c.Declared.Differences = differences(shown, shownEntry, func(field string) bool {
-		onlySecretsDiffer := shown[field] == api.Masked && environ.InputPattern.MatchString(entry[field]) ||
-			shown[field] == environ.InputPattern.ReplaceAllString(entry[field], api.Masked)
+		onlySecretsDiffer := shown[field] == api.Masked && environ.InputPattern().MatchString(entry[field]) ||
+			shown[field] == environ.InputPattern().ReplaceAllString(entry[field], api.Masked)
 		return onlySecretsDiffer || actual[field] == entry[field] || c.plan.sync.project.Portable(actual[field]) == entry[field]
 	})
 }

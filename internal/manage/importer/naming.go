@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mcp-companion/internal/manage/connect"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/internal/text/shell"
 	"mcp-companion/registry"
 	"mcp-companion/server/api"
@@ -37,7 +37,7 @@ func (p *plan) assignName(c *candidate) {
 	}
 }
 
-var notInName = regexp.MustCompile(`[^a-z0-9_]+`)
+var notInName = lazyregexp.New(`[^a-z0-9_]+`)
 
 // namesFor lists the names that an entry may take. Projects often have different servers of one name, so the later
 // ones get their project's name as well, and keep their own as an alias.
@@ -52,7 +52,7 @@ func (p *plan) namesFor(c *candidate) []string {
 }
 
 func projectNames(name, project string) []string {
-	folder := strings.Trim(notInName.ReplaceAllString(strings.ToLower(filepath.Base(project)), "-"), "-")
+	folder := strings.Trim(notInName().ReplaceAllString(strings.ToLower(filepath.Base(project)), "-"), "-")
 	longer := strings.TrimSuffix(fmt.Sprintf("%.32s-%.24s", name, folder), "-")
 	sum := sha256.Sum256([]byte(project + "\x00" + name))
 	return []string{name, longer, fmt.Sprintf("%s-%x", longer, sum[:3])}

@@ -4,27 +4,27 @@ import (
 	"bytes"
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"mcp-companion/internal/secret"
 	"mcp-companion/internal/sys/environ"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/server/api"
 	"mcp-companion/workspace"
 )
 
 var (
 	// hiddenPart matches what stands for a secret in a masked instance, and the name that it has in the user's config.
-	hiddenPart = regexp.MustCompile(api.Masked + `|\$\{secret:([^}]*)\}`)
-	notInName  = regexp.MustCompile(`[^A-Za-z0-9]+`)
+	hiddenPart = lazyregexp.New(api.Masked + `|\$\{secret:([^}]*)\}`)
+	notInName  = lazyregexp.New(`[^A-Za-z0-9]+`)
 )
 
 // nameSecrets puts a name in the place of each secret. The names that the binding has already are kept, so that no
 // teammate is asked again.
 func (d *draft) nameSecrets() error {
-	if hiddenPart.MatchString(d.entry.Command) {
+	if hiddenPart().MatchString(d.entry.Command) {
 		return d.refuse("its command holds a secret. Give the program and its arguments as separate words, with %s", d.editCommand("--", "COMMAND", "ARG..."))
 	}
 	d.nameSettings()
@@ -79,27 +79,27 @@ func (d *draft) mayExpose(unmatched []int) bool {
 	}
 	var args []string
 	for _, arg := range d.old.Args {
-		args = append(args, environ.InputPattern.ReplaceAllString(arg, sample))
+		args = append(args, environ.InputPattern().ReplaceAllString(arg, sample))
 	}
-	found, url := secret.InArgs(args), environ.InputPattern.ReplaceAllString(d.old.URL, sample)
+	found, url := secret.InArgs(args), environ.InputPattern().ReplaceAllString(d.old.URL, sample)
 	return slices.ContainsFunc(unmatched, func(i int) bool { return isMissed(args[i], found[i]) }) ||
 		d.entry.URL != d.old.URL && isMissed(url, secret.InText(url))
 }
 
 // differOnlyInNames compares a text of the binding with one of the masked instance.
 func (d *draft) differOnlyInNames(written, masked string) bool {
-	return environ.InputPattern.ReplaceAllString(written, api.Masked) == hiddenPart.ReplaceAllString(d.Text(masked), api.Masked)
+	return environ.InputPattern().ReplaceAllString(written, api.Masked) == hiddenPart().ReplaceAllString(d.Text(masked), api.Masked)
 }
 
 func (d *draft) nameSettings() {
 	values, flag := d.settings()
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		value, old := values[name], cmp.Or(d.old.Env[name], d.old.Headers[name])
-		whole := value != "" && hiddenPart.FindString(value) == value
+		whole := value != "" && hiddenPart().FindString(value) == value
 		switch scheme := d.instance.Headers[name].Scheme(); {
 		case !whole:
 			values[name] = d.nameParts(value, nil, name, old)
-		case environ.InputPattern.MatchString(old):
+		case environ.InputPattern().MatchString(old):
 			values[name] = d.keep(old)
 		case scheme != "" && !slices.Contains(d.old.Secrets, name):
 			// A teammate has the token, and would forget the word before it.
@@ -110,7 +110,7 @@ func (d *draft) nameSettings() {
 		default:
 			values[name] = d.addSecret(name)
 		}
-		if value == api.Masked && !secret.IsName(name) && !environ.InputPattern.MatchString(old) {
+		if value == api.Masked && !secret.IsName(name) && !environ.InputPattern().MatchString(old) {
 			d.note("%s is stored as a secret, so each teammate is asked for it. If it is a plain setting, run %s and share again.",
 				name, d.editCommand("--visible-"+flag, name+"=VALUE"))
 		}
@@ -120,7 +120,7 @@ func (d *draft) nameSettings() {
 // nameParts names each secret inside a text after its label in found, or else after fallback. If the binding's text, old,
 // differs from it only in those names, that one stays.
 func (d *draft) nameParts(text string, found []secret.Found, fallback, old string) string {
-	matches := hiddenPart.FindAllStringSubmatchIndex(text, -1)
+	matches := hiddenPart().FindAllStringSubmatchIndex(text, -1)
 	if len(matches) == 0 {
 		return text
 	}
@@ -144,7 +144,7 @@ func (d *draft) nameParts(text string, found []secret.Found, fallback, old strin
 
 // keep lists the secrets of a text from the binding, and returns it.
 func (d *draft) keep(written string) string {
-	for _, match := range environ.InputPattern.FindAllStringSubmatch(written, -1) {
+	for _, match := range environ.InputPattern().FindAllStringSubmatch(written, -1) {
 		if !slices.Contains(d.entry.Secrets, match[1]) {
 			d.entry.Secrets = append(d.entry.Secrets, match[1])
 		}
@@ -155,7 +155,7 @@ func (d *draft) keep(written string) string {
 // addSecret lists a secret under a new name that resembles label, and returns the reference to it. The name is none that the
 // binding's entry has, since a teammate's value for that one is meant for another place.
 func (d *draft) addSecret(label string) string {
-	base := strings.ToUpper(strings.Trim(notInName.ReplaceAllString(label, "_"), "_"))
+	base := strings.ToUpper(strings.Trim(notInName().ReplaceAllString(label, "_"), "_"))
 	if !workspace.IsSecretName(base) {
 		base = "SECRET"
 	}

@@ -3,9 +3,10 @@ package environ
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"mcp-companion/internal/text/lazyregexp"
 )
 
 const secretOpening = "${secret:"
@@ -13,10 +14,10 @@ const secretOpening = "${secret:"
 // SecretNameRule describes the names that IsSecretName accepts.
 const SecretNameRule = "up to 64 letters, digits, ., _ and -, starting with a letter or digit"
 
-var secretName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
+var secretName = lazyregexp.New(`^[A-Za-z0-9][\w.-]{0,63}$`)
 
 // IsSecretName reports whether ${secret:name} is a valid reference.
-func IsSecretName(name string) bool { return secretName.MatchString(name) }
+func IsSecretName(name string) bool { return secretName().MatchString(name) }
 
 // HasSecret reports whether text refers to a secret, or tries to. Expand never lets such a reference through as text.
 func HasSecret(text string) bool { return strings.Contains(text, secretOpening) }

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"mcp-companion/internal/text/lazyregexp"
 )
 
 // runner is a program that fetches a package and runs it.
@@ -14,16 +16,16 @@ type runner struct {
 	packageFlags []string
 	// switches are its flags that take no value. Where nil, valueFlags are those that take one.
 	switches, valueFlags []string
-	pinned               *regexp.Regexp
+	pinned               func() *regexp.Regexp
 	// separator stands between a package and its version.
 	separator string
 }
 
 var (
-	npmPinned    = regexp.MustCompile(`.@[v=]?\d+\.\d+\.\d+([-+][\w.+-]+)?$|#[0-9a-f]{7,40}$`)
-	pythonPinned = regexp.MustCompile(`(==|@)v?\d[\w.!+-]*$|@[0-9a-f]{7,40}(#.*)?$`)
-	imagePinned  = regexp.MustCompile(`@sha256:|:[\w.-]*\d[\w.-]*$`)
-	localPath    = regexp.MustCompile(`^([./~$]|file:|[A-Za-z]:[\\/])`)
+	npmPinned    = lazyregexp.New(`.@[v=]?\d+\.\d+\.\d+([-+][\w.+-]+)?$|#[0-9a-f]{7,40}$`)
+	pythonPinned = lazyregexp.New(`(==|@)v?\d[\w.!+-]*$|@[0-9a-f]{7,40}(#.*)?$`)
+	imagePinned  = lazyregexp.New(`@sha256:|:[\w.-]*\d[\w.-]*$`)
+	localPath    = lazyregexp.New(`^([./~$]|file:|[A-Za-z]:[\\/])`)
 
 	npmValueFlags    = strings.Fields(`--registry --cache --prefix --userconfig --loglevel --node-options -w --workspace`)
 	pythonValueFlags = strings.Fields(`-p --python -w --with --with-editable --with-requirements -c --constraints --index -i
@@ -63,7 +65,7 @@ func Unpinned(command string, args []string) (index int, separator string) {
 		if end > len(words) || !slices.Equal(words[start:end], r.words) {
 			continue
 		}
-		if i, name := r.findPackage(words[end:]); name != "" && !r.pinned.MatchString(name) && !localPath.MatchString(name) && !strings.Contains(name, "${") {
+		if i, name := r.findPackage(words[end:]); name != "" && !r.pinned().MatchString(name) && !localPath().MatchString(name) && !strings.Contains(name, "${") {
 			return end + i - 1, r.separator
 		}
 	}

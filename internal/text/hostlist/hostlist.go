@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"mcp-companion/internal/secret"
+	"mcp-companion/internal/text/lazyregexp"
 )
 
 // Entry is one of a sandbox's hosts.
@@ -21,11 +21,11 @@ type Entry struct {
 	Port uint16
 }
 
-var name = regexp.MustCompile(`^([a-z0-9_][a-z0-9_-]{0,62}\.)*[a-z_][a-z0-9_-]{0,62}$`)
+var name = lazyregexp.New(`^([a-z0-9_][a-z0-9_-]{0,62}\.)*[a-z_][a-z0-9_-]{0,62}$`)
 
 // IsName reports whether text is a host's name in lower case. Its last label starts with no digit, so that no resolver
 // takes it for an address.
-func IsName(text string) bool { return len(text) <= 253 && name.MatchString(text) }
+func IsName(text string) bool { return len(text) <= 253 && name().MatchString(text) }
 
 // Parse reads HOST or HOST:PORT.
 func Parse(text string) (Entry, error) {

@@ -1,6 +1,6 @@
 package jsonc
 
-import "regexp"
+import "mcp-companion/internal/text/lazyregexp"
 
 // Cursor is a place in text that is being typed, and so need not parse.
 type Cursor struct {
@@ -13,7 +13,7 @@ type Cursor struct {
 }
 
 // cursorToken matches a string, which may be cut off, a comment, or punctuation.
-var cursorToken = regexp.MustCompile(`"(?:\\.|[^"\\\n])*("?)|//.*|/\*(?s:.*?)(\*/|$)|[{}\[\]:,]`)
+var cursorToken = lazyregexp.New(`"(?:\\.|[^"\\\n])*("?)|//.*|/\*(?s:.*?)(\*/|$)|[{}\[\]:,]`)
 
 // CursorAfter returns the place at the end of text. It reports false inside a comment.
 func CursorAfter(text string) (cursor Cursor, ok bool) {
@@ -22,7 +22,7 @@ func CursorAfter(text string) (cursor Cursor, ok bool) {
 		key               string
 	}
 	levels := []level{{}}
-	for _, match := range cursorToken.FindAllStringSubmatchIndex(text, -1) {
+	for _, match := range cursorToken().FindAllStringSubmatchIndex(text, -1) {
 		token, top, atEnd := text[match[0]:match[1]], &levels[len(levels)-1], match[1] == len(text)
 		switch token[0] {
 		case '{', '[':

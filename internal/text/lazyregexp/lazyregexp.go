@@ -1,5 +1,5 @@
 // Package lazyregexp compiles a regular expression at its first use. Every command, hook and sandbox pays for what a
-// package compiles as it starts, and counted repeats, Unicode classes and long alternatives are slow to compile.
+// package compiles as it starts, in time and in memory.
 package lazyregexp
 
 import (

@@ -3,13 +3,13 @@ package serverjson
 import (
 	"cmp"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"mcp-companion/internal/secret"
 	"mcp-companion/internal/sys/environ"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/server/api"
 )
 
@@ -17,16 +17,16 @@ import (
 const maxTextSize = 128 << 10
 
 var (
-	placeholder = regexp.MustCompile(`\{([\w.-]+)\}`)
+	placeholder = lazyregexp.New(`\{([\w.-]+)\}`)
 	// notInKey matches what would be awkward in --input KEY=VALUE.
-	notInKey = regexp.MustCompile(`^-+|[^\w.-]+`)
+	notInKey = lazyregexp.New(`^-+|[^\w.-]+`)
 	// beforeQueryValue matches a URL up to a place in its query.
-	beforeQueryValue = regexp.MustCompile(`^https?://[^?]*\?`)
+	beforeQueryValue = lazyregexp.New(`^https?://[^?]*\?`)
 )
 
 // template returns the text whose placeholders are filled, or "" if the whole value is one input.
 func (in input) template() string {
-	if in.value == "" && len(in.variables) > 0 && placeholder.MatchString(in.fallback) {
+	if in.value == "" && len(in.variables) > 0 && placeholder().MatchString(in.fallback) {
 		return in.fallback
 	}
 	return in.value
@@ -53,7 +53,7 @@ func (b *builder) fill(in input, key string) (Text, bool) {
 		b.fillInput(&f, in, key)
 	}
 	copied := 0
-	for _, match := range placeholder.FindAllStringSubmatchIndex(template, -1) {
+	for _, match := range placeholder().FindAllStringSubmatchIndex(template, -1) {
 		name := template[match[2]:match[3]]
 		variable, declared := in.variables[name]
 		if !declared {
@@ -92,7 +92,7 @@ func (b *builder) fillInput(f *filling, in input, key string) {
 		f.add(in.value, in.value)
 		return
 	}
-	key = cmp.Or(notInKey.ReplaceAllString(key, "_"), "value")
+	key = cmp.Or(notInKey().ReplaceAllString(key, "_"), "value")
 	answer := b.answers.Inputs[key]
 	value := answer.Value.Reveal()
 	b.secrets[key] = b.secrets[key] || in.secret || answer.Secret || secret.IsName(key) && in.choices == nil || len(secret.InText(value)) > 0
@@ -130,7 +130,7 @@ func (b *builder) fillInput(f *filling, in input, key string) {
 func (f *filling) addAnswer(value string, isSecret bool) {
 	references := environ.References(value)
 	f.references = append(f.references, references...)
-	if len(references) == 0 && beforeQueryValue.MatchString(f.value) {
+	if len(references) == 0 && beforeQueryValue().MatchString(f.value) {
 		value = url.QueryEscape(value)
 	}
 	if isSecret && !secret.IsReference(value) {

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"mcp-companion/internal/text/lazyregexp"
 )
 
 // runnerFlag is a flag that an entry may give its runner. Any other could change which code runs, and is refused.
@@ -13,7 +15,7 @@ type runnerFlag struct {
 	// implied is for a flag that every launch has already.
 	implied bool
 	// value matches the flag's value, if it takes one.
-	value *regexp.Regexp
+	value func() *regexp.Regexp
 	// variable is for a flag whose value is NAME=VALUE.
 	variable bool
 	// warning says what the flag opens up.
@@ -21,11 +23,11 @@ type runnerFlag struct {
 }
 
 var (
-	anyValue = regexp.MustCompile(`^[^-]`)
+	anyValue = lazyregexp.New(`^[^-]`)
 
 	implied  = runnerFlag{implied: true}
 	valued   = runnerFlag{value: anyValue}
-	python   = runnerFlag{value: regexp.MustCompile(`^3(\.\d+){0,2}$`)}
+	python   = runnerFlag{value: lazyregexp.New(`^3(\.\d+){0,2}$`)}
 	variable = runnerFlag{value: anyValue, variable: true}
 	mount    = runnerFlag{value: anyValue, warning: "gives the container files of this machine"}
 	network  = runnerFlag{value: anyValue, warning: "changes what the container can reach on the network"}
@@ -75,7 +77,7 @@ func (b *builder) addValuedFlag(in input, flag runnerFlag) {
 	if !ok {
 		return
 	}
-	if !flag.value.MatchString(text.Value.Reveal()) {
+	if !flag.value().MatchString(text.Value.Reveal()) {
 		b.refuse("%.60q cannot be the value of %s for %s", text.Shown, in.name, b.Command)
 	}
 	b.Args = append(b.Args, literal(in.name), text)

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
 	"mcp-companion/internal/secret"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/server/api"
 )
 
@@ -204,8 +204,8 @@ func (b *builder) isGivenAnew(in input) bool {
 }
 
 var (
-	urlStart = regexp.MustCompile(`^(https?://[^/?#\\ ]+([/?#]|$)|\{[\w.-]+\})`)
-	urlUser  = regexp.MustCompile(`^\s*\w+://[^/?#]*@`)
+	urlStart = lazyregexp.New(`^(https?://[^/?#\\ ]+([/?#]|$)|\{[\w.-]+\})`)
+	urlUser  = lazyregexp.New(`^\s*\w+://[^/?#]*@`)
 )
 
 func (r remoteEntry) build(b *builder) {
@@ -213,11 +213,11 @@ func (r remoteEntry) build(b *builder) {
 	if b.Transport == "" {
 		b.refuse("its remote has the type %.40q, and only streamable-http and sse can be dialled", r.transport)
 	}
-	if !urlStart.MatchString(r.url.value) {
+	if !urlStart().MatchString(r.url.value) {
 		b.refuse("its remote's url %.80q is not http:// or https:// followed by a host", r.url.value)
 	}
 	b.URL, _ = b.fill(r.url.withAllPlaceholders(), "url")
-	if urlUser.MatchString(b.URL.Value.Reveal()) {
+	if urlUser().MatchString(b.URL.Value.Reveal()) {
 		b.refuse("its remote's url has a user name, which could pass for the host")
 	}
 	for _, header := range r.headers {
@@ -236,7 +236,7 @@ func (r remoteEntry) build(b *builder) {
 func (in input) withAllPlaceholders() input {
 	declared := in.variables
 	in.variables = map[string]input{}
-	for _, match := range placeholder.FindAllStringSubmatch(in.template(), -1) {
+	for _, match := range placeholder().FindAllStringSubmatch(in.template(), -1) {
 		in.variables[match[1]] = input{}
 	}
 	maps.Copy(in.variables, declared)

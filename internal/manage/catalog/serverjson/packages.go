@@ -17,7 +17,7 @@ type runner struct {
 	// before and after stand around the flags and the package.
 	before, after []string
 	// identifier and exact match only a name and one version: never a flag, a path, a URL or a range.
-	identifier, exact *regexp.Regexp
+	identifier, exact func() *regexp.Regexp
 	flags             map[string]runnerFlag
 	// registryFlag takes the address of a registry, followed by indexPath.
 	registryFlag, indexPath string
@@ -26,33 +26,33 @@ type runner struct {
 var runners = map[string]runner{
 	"npm": {
 		command: "npx", before: []string{"-y"}, flags: npxFlags, registryFlag: "--registry", indexPath: "/",
-		identifier: regexp.MustCompile(`^(@[A-Za-z0-9][\w.-]*/)?[A-Za-z0-9][\w.-]*$`),
-		exact:      regexp.MustCompile(`^v?\d+\.\d+\.\d+(-[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*)?(\+[0-9A-Za-z.-]+)?$`),
+		identifier: lazyregexp.New(`^(@[A-Za-z0-9][\w.-]*/)?[A-Za-z0-9][\w.-]*$`),
+		exact:      lazyregexp.New(`^v?\d+\.\d+\.\d+(-[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*)?(\+[0-9A-Za-z.-]+)?$`),
 	},
 	"pypi": {
 		command: "uvx", flags: uvxFlags, registryFlag: "--default-index", indexPath: "/simple",
-		identifier: regexp.MustCompile(`^[A-Za-z0-9][\w.-]*(\[[\w,-]+\])?$`),
-		exact:      regexp.MustCompile(`^v?(\d+!)?\d+(\.\d+)*([.-]?(a|b|rc|alpha|beta|post|dev)\.?\d*)*$`),
+		identifier: lazyregexp.New(`^[A-Za-z0-9][\w.-]*(\[[\w,-]+\])?$`),
+		exact:      lazyregexp.New(`^v?(\d+!)?\d+(\.\d+)*([.-]?(a|b|rc|alpha|beta|post|dev)\.?\d*)*$`),
 	},
 	"nuget": {
 		command: "dnx", after: []string{"--yes", "--"}, flags: dnxFlags, registryFlag: "--source", indexPath: "/v3/index.json",
-		identifier: regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`),
-		exact:      regexp.MustCompile(`^\d+(\.\d+){2,3}(-[0-9A-Za-z.-]+)?$`),
+		identifier: lazyregexp.New(`^[A-Za-z0-9][\w.-]*$`),
+		exact:      lazyregexp.New(`^\d+(\.\d+){2,3}(-[0-9A-Za-z.-]+)?$`),
 	},
 	"oci": {
 		command: "docker", before: []string{"run", "-i", "--rm"}, flags: dockerFlags,
-		identifier: regexp.MustCompile(`^([a-z0-9][a-z0-9.-]*:\d+/)?[a-z0-9][a-z0-9._-]*(/[a-z0-9][a-z0-9._-]*)*$`),
+		identifier: lazyregexp.New(`^([a-z0-9][a-z0-9.-]*:\d+/)?[a-z0-9][a-z0-9._-]*(/[a-z0-9][a-z0-9._-]*)*$`),
 		// A digest, or a tag with a full version or a commit in it.
-		exact: regexp.MustCompile(`^((\w[\w.-]*@)?sha256:[0-9a-f]{64}|(\w[\w.-]*)?\d+\.\d+\.\d+[\w.-]*|(sha-)?[0-9a-f]{7,40})$`),
+		exact: lazyregexp.New(`^((\w[\w.-]*@)?sha256:[0-9a-f]{64}|(\w[\w.-]*)?\d+\.\d+\.\d+[\w.-]*|(sha-)?[0-9a-f]{7,40})$`),
 	},
 }
 
 var (
 	// archive matches what a runner would take for a file in the project.
 	archive         = lazyregexp.New(`(?i)\.(tgz|tar|gz|whl|zip)(@|$)`)
-	nameAndVersion  = regexp.MustCompile(`^(.*?)[:@]([^/]*)$`)
-	registryAddress = regexp.MustCompile(`^https://[\w.:-]+(/[\w./~%@+-]*)?$`)
-	variableName    = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
+	nameAndVersion  = lazyregexp.New(`^(.*?)[:@]([^/]*)$`)
+	registryAddress = lazyregexp.New(`^https://[\w.:-]+(/[\w./~%@+-]*)?$`)
+	variableName    = lazyregexp.New(`^[A-Za-z_][\w.-]*$`)
 	// steersRunner matches the variables that choose what a runner fetches, from where, or what it loads.
 	steersRunner = lazyregexp.New(`(?i)^(PATH|PATHEXT|HOME|USERPROFILE|(LOCAL)?APPDATA|SHELL|COMSPEC|ENV|BASH_ENV|PREFIX|TMPDIR|TE?MP|GCONV_PATH|` +
 		`SHELLOPTS|BASHOPTS|PS4|ZDOTDIR|SYSTEMROOT|WINDIR|DESTDIR|SSLKEYLOGFILE|SSH_ASKPASS\w*|CONTAINER_(HOST|CONNECTION)|CONTAINERS_\w*CONF\w*|` +
@@ -105,7 +105,7 @@ func (s *Server) UseConfiguredRegistries() {
 // addRegistry names the package's own registry, since in another one its name could belong to anyone.
 func (b *builder) addRegistry(r runner, address string) {
 	b.checkEntryText(address)
-	if !registryAddress.MatchString(address) {
+	if !registryAddress().MatchString(address) {
 		b.refuse("its package's registry, %.80q, is not an https address", address)
 	}
 	address = strings.TrimSuffix(strings.TrimRight(address, "/"), r.indexPath)
@@ -117,7 +117,7 @@ func (b *builder) addRegistry(r runner, address string) {
 func (p packageEntry) pinned(b *builder, r runner) string {
 	name, version, separator := p.identifier, p.version, "@"
 	if p.registryType == "oci" {
-		if match := nameAndVersion.FindStringSubmatch(name); match != nil {
+		if match := nameAndVersion().FindStringSubmatch(name); match != nil {
 			name, version = match[1], match[2]
 		}
 		_, host, _ := strings.Cut(strings.TrimRight(p.registryURL, "/"), "://")
@@ -132,11 +132,11 @@ func (p packageEntry) pinned(b *builder, r runner) string {
 	switch {
 	case strings.HasPrefix(name, "-"):
 		b.refuse("its package is called %.60q, which %s would take for a flag", name, r.command)
-	case !r.identifier.MatchString(name) || archive().MatchString(pinned):
+	case !r.identifier().MatchString(name) || archive().MatchString(pinned):
 		b.refuse("%.60q is not the name of a package of the type %s", name, p.registryType)
 	case version == "":
 		b.refuse("its %s package %s has no exact version: it names none", p.registryType, name)
-	case !r.exact.MatchString(version):
+	case !r.exact().MatchString(version):
 		b.refuse("its %s package %s has no exact version: %.40q can mean other code tomorrow", p.registryType, name, version)
 	}
 	b.checkEntryText(pinned)
@@ -144,10 +144,10 @@ func (p packageEntry) pinned(b *builder, r runner) string {
 }
 
 // PackageName returns a Launch's Package without its version.
-func PackageName(pinned string) string { return nameAndVersion.ReplaceAllString(pinned, "$1") }
+func PackageName(pinned string) string { return nameAndVersion().ReplaceAllString(pinned, "$1") }
 
 func (b *builder) addVariable(in input) bool {
-	if !variableName.MatchString(in.name) {
+	if !variableName().MatchString(in.name) {
 		b.refuse("%.40q is not the name of a variable", in.name)
 	}
 	steers := steersRunner().MatchString(in.name)

@@ -5,7 +5,6 @@ package serverjson
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 
@@ -23,7 +22,7 @@ const maxItems = 200
 var (
 	namePattern    = lazyregexp.New(`^[A-Za-z0-9][A-Za-z0-9.-]{0,199}/[\w.-]{1,200}$`)
 	versionPattern = lazyregexp.New(`^[A-Za-z0-9][\w.+~!:-]{0,254}$`)
-	capital        = regexp.MustCompile(`[A-Z]`)
+	capital        = lazyregexp.New(`[A-Z]`)
 )
 
 // IsName reports whether text is a server's name, NAMESPACE/NAME.
@@ -157,7 +156,7 @@ func (r *reader) input(node *jsonc.Node) input {
 
 // field returns nil for a key that is missing or null.
 func field(parent *jsonc.Node, key string) *jsonc.Node {
-	node := cmp.Or(parent.Get(key), parent.Get(strings.ToLower(capital.ReplaceAllString(key, "_$0"))))
+	node := cmp.Or(parent.Get(key), parent.Get(strings.ToLower(capital().ReplaceAllString(key, "_$0"))))
 	if node.Is(jsonc.Null) {
 		return nil
 	}

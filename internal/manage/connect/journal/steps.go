@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mcp-companion/internal/config"
 	"mcp-companion/internal/text/jsonc"
+	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/internal/text/printable"
 	"mcp-companion/internal/text/textfile"
 	"mcp-companion/internal/text/toolname"
@@ -269,8 +269,8 @@ func (f *File) Text(path []string) (string, error) {
 	return string(blank.data), err
 }
 
-var quoted = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|'[^'\n]*'`)
+var quoted = lazyregexp.New(`"(?:[^"\\\n]|\\.)*"|'[^'\n]*'`)
 
 func hasComment(text string) bool {
-	return strings.ContainsAny(quoted.ReplaceAllString(text, ""), "#/")
+	return strings.ContainsAny(quoted().ReplaceAllString(text, ""), "#/")
 }
