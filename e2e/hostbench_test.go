@@ -24,9 +24,9 @@ type hostThinAgent struct {
 }
 
 // hostStartThinAgent returns after the handshake.
-func hostStartThinAgent(box *testkit.Sandbox) *hostThinAgent {
+func hostStartThinAgent(box *testkit.Sandbox, flags ...string) *hostThinAgent {
 	box.T.Helper()
-	cmd := box.Command("mcp")
+	cmd := box.Command(append([]string{"mcp"}, flags...)...)
 	input, _ := cmd.StdinPipe()
 	output, _ := cmd.StdoutPipe()
 	if err := cmd.Start(); err != nil {

@@ -36,14 +36,24 @@ type hostUsage struct{ goroutines, heap, descriptors int }
 func hostMeasure(box *testkit.Sandbox, pid int) (usage hostUsage) {
 	box.T.Helper()
 	log := filepath.Join(box.CompanionHome, "logs", "host.log")
-	if err := os.Truncate(log, 0); err != nil {
-		box.T.Fatal(err)
+	lastReport := func() (report string) {
+		// The log may have been rotated just now.
+		older, _ := os.ReadFile(log + ".1")
+		newer, _ := os.ReadFile(log)
+		for line := range strings.Lines(string(older) + string(newer)) {
+			if strings.Contains(line, " goroutines=") {
+				report = line
+			}
+		}
+		return report
 	}
+	before := lastReport()
 	_ = syscall.Kill(pid, syscall.SIGUSR1)
 	testkit.Eventually(box.T, "the host's usage", func() bool {
-		_, line, _ := strings.Cut(box.Read(log), " goroutines=")
-		_, err := fmt.Sscanf(line, "%d heapBytes=%d\n", &usage.goroutines, &usage.heap)
-		return err == nil
+		report := lastReport()
+		_, figures, _ := strings.Cut(report, " goroutines=")
+		_, err := fmt.Sscanf(figures, "%d heapBytes=%d\n", &usage.goroutines, &usage.heap)
+		return err == nil && report != before
 	})
 	descriptors, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
 	usage.descriptors = len(descriptors)

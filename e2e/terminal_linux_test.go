@@ -22,6 +22,14 @@ type terminalRun struct {
 
 func terminalStart(t *testing.T, box *testkit.Sandbox, args ...string) *terminalRun {
 	t.Helper()
+	run := terminalOpen(t, box, args...)
+	go func() { _, _ = io.Copy(&run.screen, run.keyboard) }()
+	return run
+}
+
+// terminalOpen leaves it to the caller to read the screen, from keyboard.
+func terminalOpen(t *testing.T, box *testkit.Sandbox, args ...string) *terminalRun {
+	t.Helper()
 	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
 	if err != nil {
 		testkit.Unavailable(t, err.Error())
@@ -34,7 +42,6 @@ func terminalStart(t *testing.T, box *testkit.Sandbox, args ...string) *terminal
 	}
 	t.Cleanup(func() { _, _ = device.Close(), keyboard.Close() })
 	run := &terminalRun{t: t, keyboard: keyboard, device: device}
-	go func() { _, _ = io.Copy(&run.screen, keyboard) }()
 	cmd := box.Command(args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = device, device, device
 	run.process = testkit.Start(t, cmd)
