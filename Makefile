@@ -13,7 +13,7 @@ RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 # Go compiles every dependency once for each set of flags, so whatever runs without -race takes those of GO_BUILD.
 AS_BUILT := CGO_ENABLED=0 GOFLAGS='$(shell go env GOFLAGS) -trimpath'
 # What `make test-windows` runs. docs/platforms.md says what is left out, and why.
-WINDOWS ?= ./e2e/windows ./cmd/... ./gate/... ./registry ./server/... ./workspace/... \
+WINDOWS ?= ./e2e/windows ./cmd/... ./gate/... ./registry ./registry/internal/store ./server/... ./workspace/... \
 	$(addprefix ./internal/,sys/... text/... callview claudehook config forward lockfile lsprpc mcpwire notes resultview \
 		sandboxdiff secret toolform toolschema toolsearch upstream/cache upstream/oauth) \
 	$(addprefix ./internal/host/,activity approval egress launch outdial pins) \

@@ -26,6 +26,13 @@ type boltFile struct {
 //
 // bbolt trusts its file: damage makes it panic or fault. Both come back from here as ErrDamaged.
 func withFile(path string, writable bool, deadline time.Time, use func(*boltFile) error) (err error) {
+	// To write, bbolt.Open reads the free list. A panic there would leave the file mapped for good, and Windows cannot
+	// replace a mapped file. A damaged count could also have it ask for more memory than there is.
+	if writable {
+		if err := withFile(path, false, deadline, (*boltFile).checkFreeList); err != nil {
+			return err
+		}
+	}
 	var f boltFile
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -99,6 +106,8 @@ func diagnose(path string, openErr error) error {
 	}
 	return openErr
 }
+
+func (f *boltFile) checkFreeList() error { return checkFreeList(f.file, f.header) }
 
 // verify checks every page and every record.
 func (f *boltFile) verify() error {

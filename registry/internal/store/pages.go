@@ -66,11 +66,25 @@ type pageCheck struct {
 
 // checkPages checks that no page has two uses, that every offset stays inside its page, and that keys are in order.
 func checkPages(file io.ReaderAt, h header) error {
-	c := pageCheck{file: file, header: h, claimed: make([]bool, h.pages)}
-	if !c.freePages() || !c.tree(h.root, nil, nil) {
-		return cmp.Or(c.err, Damaged("its pages are inconsistent"))
+	c := newPageCheck(file, h)
+	return c.result(c.freePages() && c.tree(h.root, nil, nil))
+}
+
+// checkFreeList is the part of checkPages that covers the list of free pages.
+func checkFreeList(file io.ReaderAt, h header) error {
+	c := newPageCheck(file, h)
+	return c.result(c.freePages())
+}
+
+func newPageCheck(file io.ReaderAt, h header) *pageCheck {
+	return &pageCheck{file: file, header: h, claimed: make([]bool, h.pages)}
+}
+
+func (c *pageCheck) result(consistent bool) error {
+	if consistent {
+		return nil
 	}
-	return nil
+	return cmp.Or(c.err, Damaged("its pages are inconsistent"))
 }
 
 func (c *pageCheck) claim(id uint64) bool {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -34,14 +35,29 @@ func populated(t *testing.T) (*Store, []byte, header) {
 	return s, data, h
 }
 
-func TestPanicInsideOpenReleasesTheLock(t *testing.T) {
-	s, data, h := populated(t)
-	data[h.freelist*h.pageSize+8] = leafPage
-	check(t, os.WriteFile(s.Path, data, 0o600))
-	for range 2 {
-		if err := withFile(s.Path, true, time.Now(), func(*boltFile) error { return nil }); !errors.Is(err, ErrDamaged) {
-			t.Fatalf("got %v", err)
-		}
+func TestDamagedFreeListLeavesTheFileUnlockedAndUnmapped(t *testing.T) {
+	for name, damage := range map[string]func(page []byte){
+		"another kind of page": func(page []byte) { page[8] = leafPage },
+		"a huge count": func(page []byte) {
+			binary.NativeEndian.PutUint16(page[10:], 0xffff)
+			binary.NativeEndian.PutUint64(page[pageHeadSize:], 1<<40)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, data, h := populated(t)
+			damage(data[h.freelist*h.pageSize:])
+			check(t, os.WriteFile(s.Path, data, 0o600))
+			for range 2 {
+				if err := withFile(s.Path, true, time.Now(), func(*boltFile) error { return nil }); !errors.Is(err, ErrDamaged) {
+					t.Fatalf("got %v", err)
+				}
+			}
+			// Linux lists what is mapped, and Windows refuses to delete it.
+			if mapped, _ := os.ReadFile("/proc/self/maps"); bytes.Contains(mapped, []byte(s.Path)) {
+				t.Error("the file is still mapped")
+			}
+			check(t, os.Remove(s.Path))
+		})
 	}
 }
 
