@@ -9,6 +9,7 @@ import (
 
 	"mcp-companion/internal/testkit"
 	"mcp-companion/internal/testkit/authserver"
+	"mcp-companion/server/api"
 )
 
 // firstRelease is the commit of version 0.1.0.
@@ -86,6 +87,74 @@ func TestUpgradeOpensAHomeOfTheFirstRelease(t *testing.T) {
 	// A tool that changed since the old binary pinned it is noticed.
 	gateWantDenied(t, agent.CallTool("changing__look", `{}`), "mcp-companion accept changing")
 	testkit.Contains(t, box.MustRun("accept", "changing", "--dry-run"), `-  "description": "Before"`, `+  "description": "After"`)
+}
+
+func TestFirstReleasesClientsShareThisHost(t *testing.T) {
+	t.Parallel()
+	box := testkit.NewShared(t)
+	old := box.Using(testkit.BinaryAt(t, firstRelease))
+	host := approvalEditor(box, testkit.EditorOptions{}).Status().Host
+	// By itself, the first release would refuse this registry.
+	db := box.Instance("db", testkit.Script{Tools: []string{"echo", "put"}})
+	box.MustRun("disable", "db", "--client", "codex")
+
+	editor := approvalEditor(old, testkit.EditorOptions{})
+	if got := editor.Status().Host; got != host {
+		t.Errorf("the old editor is served by %+v, and the new one by %+v", got, host)
+	}
+	for _, agent := range []*testkit.Agent{old.Agent(testkit.AgentOptions{}), box.Agent(testkit.AgentOptions{})} {
+		call := agent.GoTool("db__put", `{}`)
+		prompt := editor.WaitPrompt("put")
+		testkit.Contains(t, old.MustRun("pending"), "put")
+		prompt.Answer(api.AnswerAllowOnce)
+		gateWantAllowed(t, call.Wait())
+	}
+	testkit.Contains(t, old.MustRun("call", "db", "echo", `{"from":"old"}`), `"old"`)
+	// The old clients share one server. They send no umask, so it is not the new agent's.
+	if starts := db.Starts(); len(starts) != 2 {
+		t.Errorf("the server was started %d times", len(starts))
+	}
+	old.MustRun("edit", "db", "--description", "Edited by the old one")
+	testkit.Contains(t, box.MustRun("get", "db", "--json"), "Edited by the old one", "codex")
+	testkit.Contains(t, old.MustRun("status"), fmt.Sprintf("%s, pid %d", host.Version, host.PID))
+	testkit.Contains(t, old.Run("doctor").Stdout, "the background host is version "+host.Version+", and this program is 0.1.0")
+	old.MustRun("stop")
+	testkit.WaitGone(t, host.PID)
+}
+
+func TestClientsRunBesideTheFirstReleasesHostAndSaySo(t *testing.T) {
+	t.Parallel()
+	box := testkit.NewShared(t)
+	old := box.Using(testkit.BinaryAt(t, firstRelease))
+	old.Instance("db", testkit.Script{})
+	oldEditor := approvalEditor(old, testkit.EditorOptions{})
+	oldHost := oldEditor.Status().Host
+	notice := fmt.Sprintf("beside a host of version 0.1.0 (pid %d)", oldHost.PID)
+
+	// An agent with no new flag shares the old host.
+	sharing := box.Agent(testkit.AgentOptions{})
+	server := sharing.Whoami("db__whoami").PID
+	testkit.Contains(t, old.MustRun("call", "db", "whoami"), fmt.Sprintf(`"pid":%d`, server))
+	testkit.Lacks(t, sharing.Close().Stderr, "beside")
+
+	editor := approvalEditor(box, testkit.EditorOptions{})
+	editor.Stderr.Wait(t, notice)
+	host := editor.Status().Host
+	agent := box.Agent(testkit.AgentOptions{Args: []string{"--approvals", "agent"}})
+	agent.Stderr.Wait(t, notice)
+	if host.PID == oldHost.PID || agent.Whoami("db__whoami").PID == server {
+		t.Errorf("the host %+v, or its server, is the old one's", host)
+	}
+	status := box.Run("status")
+	testkit.Contains(t, status.Stderr, notice, "mcp-companion stop")
+	testkit.Contains(t, status.Stdout, fmt.Sprintf("%s, pid %d", host.Version, host.PID))
+	box.Instance("wiki", testkit.Script{})
+	testkit.Contains(t, old.MustRun("call", "wiki", "echo", `{"from":"old"}`), `"old"`)
+
+	// The old command ends both hosts.
+	old.MustRun("stop")
+	testkit.WaitGone(t, oldHost.PID, host.PID)
+	testkit.Lacks(t, box.Run("status").Stderr, "beside")
 }
 
 // wantSuperset checks that decoded JSON has every value of want. Objects may have gained fields.

@@ -40,8 +40,13 @@ func newDialerAt(home string) (*dialer, error) {
 	if err != nil {
 		return nil, err
 	}
-	client := daemon.Client{Home: home, Version: buildinfo.Version, Command: []string{executable(home), hostCommandName}}
+	client := daemon.Client{Home: home, Version: buildinfo.Version, Command: []string{executable(home), hostCommandName}, OnBeside: warnOfOtherHost}
 	return &dialer{client: client, env: env}, nil
+}
+
+func warnOfOtherHost(version string, pid int) {
+	writeLine(os.Stderr, fmt.Sprintf("mcp-companion: version %s runs beside a host of version %s (pid %d), and they share no servers or approvals; "+
+		"update the editors and agents that use the older one, then run `mcp-companion stop`", buildinfo.Version, version, pid))
 }
 
 func (d *dialer) stream(dir string, mode daemon.Mode) daemon.Stream {

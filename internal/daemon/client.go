@@ -23,6 +23,8 @@ type Client struct {
 	Command []string
 	// Timeout is how long a host may take to start or to answer; zero means ten seconds.
 	Timeout time.Duration
+	// OnBeside, if set, is called when Dial opens a stream to a second host while the main one has another version.
+	OnBeside func(version string, pid int)
 }
 
 // errNoHost means that no host will serve at a slot unless one is started.
@@ -41,6 +43,9 @@ func (c Client) Dial(ctx context.Context, stream Stream) (Conn, error) {
 	conn, err := c.connectAny(limited, run, stream)
 	switch {
 	case err == nil:
+		if conn.slot != mainSlot {
+			c.reportMainHost(ctx, run)
+		}
 		return conn, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
@@ -136,6 +141,7 @@ func connect(ctx context.Context, run runDir, slot string, hello clientHello) (*
 	}
 	conn, answer, err := handshake(ctx, socket, hello)
 	if err == nil && answer.Verdict == accepted {
+		conn.slot = slot
 		return conn, nil
 	}
 	_ = socket.Close()

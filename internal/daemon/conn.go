@@ -37,6 +37,7 @@ const trailerMark = 0
 // clientConn is a client's end of a stream. It strips the trailer.
 type clientConn struct {
 	transport
+	slot  string
 	ended error
 }
 

@@ -40,25 +40,42 @@ func (c Client) CheckNoneOlder(ctx context.Context, minimum *semver.Version) err
 }
 
 func (c Client) checkSlot(ctx context.Context, run runDir, slot string, minimum *semver.Version) error {
+	other, found, err := c.otherVersionAt(ctx, run, slot)
+	if !found {
+		return err
+	}
+	if version, err := semver.NewVersion(other.Version); err == nil && !version.LessThan(minimum) {
+		return nil
+	}
+	return fmt.Errorf("a host of version %s is running (pid %d): close the editors and agents that use it, run `mcp-companion stop`, and try again",
+		other.Version, other.PID)
+}
+
+func (c Client) reportMainHost(ctx context.Context, run runDir) {
+	if c.OnBeside == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	if other, found, _ := c.otherVersionAt(ctx, run, mainSlot); found {
+		c.OnBeside(other.Version, other.PID)
+	}
+}
+
+// otherVersionAt finds the host at a slot, if its version is not the client's and it stays.
+func (c Client) otherVersionAt(ctx context.Context, run runDir, slot string) (answer hostHello, found bool, err error) {
 	socket, err := run.dial(slot)
 	if err != nil {
-		return nil // The socket is stale.
+		return answer, false, nil // The socket is stale.
 	}
 	defer socket.Close()
 	pid, err := checkPeer(socket)
 	if err != nil {
-		return err
+		return answer, false, err
 	}
-	_, answer, err := handshake(ctx, socket, newHello(c.Version, Stream{Mode: Mode{Kind: kindProbe}}))
-	if err != nil {
-		return fmt.Errorf("a host (pid %d) does not say which version it is: run `mcp-companion stop`, and try again", pid)
+	if _, answer, err = handshake(ctx, socket, newHello(c.Version, Stream{Mode: Mode{Kind: kindProbe}})); err != nil {
+		return answer, false, fmt.Errorf("a host (pid %d) does not say which version it is: run `mcp-companion stop`, and try again", pid)
 	}
-	if answer.Verdict == leaving || answer.Version == c.Version {
-		return nil
-	}
-	if version, err := semver.NewVersion(answer.Version); err == nil && !version.LessThan(minimum) {
-		return nil
-	}
-	return fmt.Errorf("a host of version %s is running (pid %d): close the editors and agents that use it, run `mcp-companion stop`, and try again",
-		answer.Version, pid)
+	answer.PID = pid
+	return answer, answer.Verdict != leaving && answer.Version != c.Version, nil
 }
