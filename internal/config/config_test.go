@@ -152,6 +152,8 @@ func TestOverlayOn(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(full))
 	f.Add([]byte(`{"rules": [{"acton": "deny"}], "limits": {"start": -1e400}}`))
+	f.Add([]byte(`{"catalog": "https://example.com", "secrets": {"a": {"command": "pass", "args": ["show"], "firstLine": true, "timeout": 5}},
+		"engines": {"e": {"command": "e", "sandbox": {"read": ["~/a"], "write": ["${workspaceFolder}"], "hosts": ["*.example.com:443"]}}}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		c := Parse("config.json", data)
 		for _, p := range c.Problems {

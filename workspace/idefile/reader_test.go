@@ -357,6 +357,8 @@ func FuzzRead(f *testing.F) {
 	f.Add(uint8(0), `{"servers": {"a": {"command": "A=1 s 'x'", "args": ["${input:a}", "-e"], "env": {"TOKEN": "${T:-x}"}, "envFile": "e"}}}`)
 	f.Add(uint8(3), "[mcp_servers.a]\nurl = 'https://u:p@example.com'\nenv_http_headers = {A = 'B'}\n")
 	f.Add(uint8(4), `{"mcp": {"companion": {"command": ["mcp-companion", "mcp"], "environment": {"A": "{file:x}"}}}}`)
+	f.Add(uint8(0), `{"servers": {"a": {"command": "s", "sandboxEnabled": true}}, "sandbox": {"filesystem": {"allowWrite": ["."]}, "network": {"allowedDomains": ["example.com"]}}}`)
+	f.Add(uint8(2), `{"mcpServers": {"a": {"httpUrl": "https://example.com", "timeout": 5, "includeTools": ["x"], "oauth": {"clientId": "i", "scopes": ["s"]}}}}`)
 	w := newWorld(f)
 	sources := make([]Source, len(names))
 	for i, name := range names {
