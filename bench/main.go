@@ -28,6 +28,7 @@ var measures = []measure{
 	{"call", measureSmallCall}, {"lone", measureLoneCall}, {"large", measureLargeResult}, {"throughput", measureThroughput},
 	{"memory", measureMemory}, {"huge", measureHugeResult}, {"spawn", measureSpawn}, {"attach", measureAttach}, {"scale", measureScale}, {"sandbox", measureSandbox},
 	{"worktree", measureWorktree}, {"recall", measureRecall}, {"ranking", measureRanking}, {"search", measureSearchBytes}, {"agents", measureAgents},
+	{"prompts", measurePrompts},
 }
 
 type options struct {

@@ -4,27 +4,47 @@ package agents
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"mcp-companion/internal/testkit"
 	"mcp-companion/server/api"
 )
 
-// connectEight adds eight real servers, whose tools are too many for one list, and connects the agent.
+// realServer has flags that both the companion's `add` and an agent's `mcp add` take.
+type realServer struct {
+	name           string
+	flags, command []string
+}
+
+const memoryFile = "~/memory.jsonl"
+
+// eightServers have too many tools for one list. folder is what the filesystem server serves.
+func (m *machine) eightServers(folder, gitlabURL string) []realServer {
+	m.T.Helper()
+	command := func(program string, args ...string) []string {
+		return append([]string{installed(m.T, program)}, args...)
+	}
+	return []realServer{
+		{"files", nil, command("mcp-server-filesystem", folder)},
+		{"memory", []string{"--env", "MEMORY_FILE_PATH=" + m.Path(memoryFile)}, command("mcp-server-memory")},
+		{"everything", nil, command("mcp-server-everything")},
+		{"github", nil, command("mcp-server-github")},
+		{"playwright", nil, command("playwright-mcp")},
+		{"chrome", []string{"--env", "CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS=1"}, command("chrome-devtools-mcp", "--no-usage-statistics", "--no-performance-crux")},
+		{"notion", nil, command("notion-mcp-server")},
+		{"gitlab", []string{
+			"--env", "GITLAB_PERSONAL_ACCESS_TOKEN=" + madeUpKey, "--env", "GITLAB_API_URL=" + gitlabURL, "--env", "GITLAB_DISABLE_VERSION_CHECK=true",
+		}, command("mcp-gitlab")},
+	}
+}
+
+// connectEight adds the eight servers, and connects the agent.
 func (m *machine) connectEight() {
 	m.T.Helper()
-	add := func(name, program string, args ...string) {
-		m.MustRun(append([]string{"add", name, "--start-timeout", "180", "--", installed(m.T, program)}, args...)...)
+	for _, server := range m.eightServers("${workspaceFolder}", m.model.URL) {
+		m.MustRun(slices.Concat([]string{"add", server.name, "--start-timeout", "180"}, server.flags, []string{"--"}, server.command)...)
 	}
-	add("files", "mcp-server-filesystem", "${workspaceFolder}")
-	add("memory", "mcp-server-memory")
-	add("everything", "mcp-server-everything")
-	add("github", "mcp-server-github")
-	add("playwright", "playwright-mcp")
-	add("chrome", "chrome-devtools-mcp", "--no-usage-statistics", "--no-performance-crux")
-	add("notion", "notion-mcp-server")
-	add("gitlab", "mcp-gitlab")
-	m.MustRun("edit", "gitlab", "--env", "GITLAB_PERSONAL_ACCESS_TOKEN="+madeUpKey, "--env", "GITLAB_API_URL="+m.model.URL)
 	m.MustRun("connect", m.agent.id, "--approvals", api.AskedByCompanion, "--yes")
 	// No list waits for a server now, so the agent gets only the tools that connect has discovered.
 	m.Config(`{"limits": {"list": 0.001}}`)
