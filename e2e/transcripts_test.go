@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"mcp-companion/internal/testkit"
+	"mcp-companion/internal/testkit/catalogserver"
 	"mcp-companion/internal/text/rawjson"
 	"mcp-companion/server/api"
 )
@@ -35,10 +36,13 @@ func TestTranscriptsOfReleasesStillMatch(t *testing.T) {
 func replayTranscript(t *testing.T, transcript string) {
 	box := testkit.New(t)
 	box.Server("srv", testkit.Script{})
+	catalog := catalogserver.New(t)
+	publishWeather(catalog, "1.0.0")
+	box.Config(`{"catalog": "` + catalog.URL + `"}`)
 	editor := box.Editor(testkit.EditorOptions{})
 	editor.OnPrompt(func(testkit.Prompt) string { return api.AnswerDeny })
 	names := transcriptNames{}
-	var response testkit.Message
+	var response string
 	for line := range strings.Lines(transcript) {
 		for name, value := range names {
 			line = strings.ReplaceAll(line, name, value)
@@ -47,10 +51,19 @@ func replayTranscript(t *testing.T, transcript string) {
 		method, payload, _ := strings.Cut(rest, " ")
 		switch mark {
 		case "->":
-			response = editor.Request(method, payload)
+			response = string(editor.Request(method, payload).Raw)
+		case "~>":
+			editor.Go(method, payload)
+		case "@":
+			editor.Shutdown()
+			editor = box.Editor(testkit.EditorOptions{Init: testkit.Decode[api.InitializationOptions](t, rest)})
+		case "$":
+			response = strings.TrimSpace(box.Run(append(strings.Fields(rest), "--json")...).Stdout)
+		case "=":
+			box.Write(method, payload)
 		case "<-":
-			if !names.match([]byte(rest), []byte(response.Raw)) {
-				t.Fatalf("want %s\n got %s", rest, response.Raw)
+			if !names.match([]byte(rest), []byte(response)) {
+				t.Fatalf("want %s\n got %s", rest, response)
 			}
 		case "<~":
 			testkit.Eventually(t, rest, func() bool {

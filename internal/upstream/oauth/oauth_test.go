@@ -203,3 +203,19 @@ func TestLoginOfFormat1IsStillRead(t *testing.T) {
 		t.Errorf("got %+v, %v", l, err)
 	}
 }
+
+func TestLoginOfTheSecondReleaseIsStillRead(t *testing.T) {
+	home := t.TempDir()
+	if err := os.CopyFS(home, os.DirFS(filepath.Join(testkit.Repository(), "testdata", "home-v0.2.0", "companion"))); err != nil {
+		t.Fatal(err)
+	}
+	stored := registry.New(home)
+	snapshot, err := stored.Load()
+	if err != nil {
+		t.Fatal(err)
+	}
+	l, _, err := New(stored, nil, Server{Instance: "work", URL: secret.New(snapshot.Instance("work").Reveal().URL)}).current()
+	if err != nil || l.AccessToken == "" || l.RefreshToken == "" || !strings.HasSuffix(l.TokenURL, "/token") {
+		t.Errorf("got %+v, %v", l, err)
+	}
+}
