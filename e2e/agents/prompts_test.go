@@ -91,8 +91,17 @@ func (m *machine) countPrompts(setup string) {
 		if setup == "direct" {
 			tool = m.agent.tool(call.server, call.tool)
 		}
-		step := m.model.Call(tool, strings.ReplaceAll(call.arguments, "ROOT", m.Root))
-		asked := m.answer(step, true)
+		var (
+			result string
+			asked  []place
+		)
+		// Claude Code does not wait for its servers, and until one is up refuses its tools with no question.
+		testkit.Eventually(m.T, "the agent to have "+call.tool, func() bool {
+			step := m.model.Call(tool, strings.ReplaceAll(call.arguments, "ROOT", m.Root))
+			asked = append(asked, m.answer(step, true)...)
+			result = step.Result()
+			return !strings.Contains(result, "No such tool available")
+		})
 		if len(asked) > 1 || call.writes && setup != "direct" && len(asked) == 0 {
 			m.T.Errorf("%s: the questions about %s came in %q", setup, call.tool, asked)
 		}
@@ -103,7 +112,7 @@ func (m *machine) countPrompts(setup string) {
 				byCompanion++
 			}
 		}
-		testkit.Contains(m.T, step.Result(), call.want)
+		testkit.Contains(m.T, result, call.want)
 	}
 	testkit.Eventually(m.T, "the turn to end", m.model.Say("Done.").Done)
 	m.screen.Enter("/exit")
