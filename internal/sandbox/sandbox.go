@@ -36,6 +36,8 @@ type Config struct {
 	EmptyProject bool
 	// Programs are the server's own, its interpreters and its script.
 	Programs []string
+	// OnPath are those of Programs that proc.ProgramsNamed has found.
+	OnPath []string
 	// Source is the folder that uv is told to run a project from, or "".
 	Source string
 	// Certificates are what the server's certificate variables name.
@@ -92,7 +94,8 @@ func New(written *api.Sandbox, variables environ.Variables, companionHome, name 
 // For returns a copy that lets that command run.
 func (c *Config) For(program string, args []string, env environ.Env, dir string) *Config {
 	ready := *c
-	ready.Dir, ready.Programs = dir, append([]string{program}, proc.ProgramsNamed(program, args, env, dir)...)
+	ready.Dir, ready.OnPath = dir, proc.ProgramsNamed(program, args, env, dir)
+	ready.Programs = append([]string{program}, ready.OnPath...)
 	if words := proc.Interpreter(program); len(words) > 0 && filepath.IsAbs(words[0]) {
 		ready.Programs = append(ready.Programs, words[0])
 	}

@@ -86,8 +86,11 @@ func (s *Spec) InEra(modern bool) *Spec {
 }
 
 func (s *Spec) programsNamed() []string {
-	if s.IsRemote() {
+	switch {
+	case s.IsRemote():
 		return nil
+	case s.Sandbox != nil:
+		return s.Sandbox.OnPath
 	}
 	return proc.ProgramsNamed(s.Path, secret.RevealAll(s.Args...), s.Env, s.Dir)
 }
