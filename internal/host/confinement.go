@@ -6,6 +6,7 @@ import (
 	"mcp-companion/internal/host/launch"
 	"mcp-companion/internal/host/project"
 	"mcp-companion/internal/sandbox"
+	"mcp-companion/internal/secret"
 	"mcp-companion/internal/sys/environ"
 	"mcp-companion/registry"
 	"mcp-companion/server/api"
@@ -38,12 +39,12 @@ func (s *Scope) describeSandbox(name string, written *api.Sandbox, spec *launch.
 	variables := environ.Variables{Env: s.client.stream.Env, WorkspaceFolder: s.snapshot.Root, WorkspaceID: s.snapshot.Workspace}
 	var described api.Confinement
 	if spec != nil && spec.Sandbox != nil {
-		described = spec.Sandbox.Describe()
-		if spec.Instance != nil && described.Level != api.ConfinedNotAtAll {
-			for _, path := range spec.ArgumentsOutside(slices.Concat(described.Read, described.Write)) {
-				described.Notes = append(described.Notes, "Its argument "+path+" is outside its sandbox, until --sandbox-read or --sandbox-write grants it.")
-			}
+		var args []string
+		// The note names flags that only an instance has.
+		if spec.Instance != nil {
+			args = secret.RevealAll(spec.Args...)
 		}
+		described = spec.Sandbox.Describe(args...)
 	} else if config, err := sandbox.New(written, variables, h.Home(), name); err == nil {
 		described = config.Describe()
 	} else {

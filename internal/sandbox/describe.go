@@ -2,7 +2,11 @@ package sandbox
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
+	"mcp-companion/internal/sys/proc"
+	"mcp-companion/internal/sys/realpath"
 	"mcp-companion/server/api"
 )
 
@@ -38,8 +42,9 @@ func (e *UnavailableError) Choices() string {
 	return text + "run it unconfined (--no-sandbox, or remove \"sandbox\")"
 }
 
-// Describe says what holds on this system. The caller adds the hosts.
-func (c *Config) Describe() api.Confinement {
+// Describe says what holds on this system. It notes each of args that names a file which the server cannot see. The
+// caller adds the hosts.
+func (c *Config) Describe(args ...string) api.Confinement {
 	abi := landlockABI(c.Env)
 	if err := check(c.FilesOnly, abi); err != nil {
 		return api.Confinement{Level: api.ConfinedNotAtAll, Summary: err.Error()}
@@ -56,7 +61,27 @@ func (c *Config) Describe() api.Confinement {
 		described.Level, described.Summary = api.ConfinedFilesOnly, "Confined to its paths; its network is open"
 		described.Notes = append(described.Notes, filesOnlyNotes(l, abi)...)
 	}
+	for _, path := range c.hiddenArguments(l, args) {
+		described.Notes = append(described.Notes, "Its argument "+path+" is outside its sandbox, until --sandbox-read or --sandbox-write grants it.")
+	}
 	return described
+}
+
+func (c *Config) hiddenArguments(l *layout, args []string) (paths []string) {
+	for _, arg := range args {
+		if strings.HasPrefix(arg, "-") {
+			_, arg, _ = strings.Cut(arg, "=")
+		}
+		path := proc.Absolute(arg, c.Env, c.Dir)
+		// A sandbox has these of its own. "/" is also more likely the path of a URL.
+		if arg == "" || path == "/" || realpath.Contains("/dev", path) || realpath.Contains("/proc", path) {
+			continue
+		}
+		if real, _, err := resolve(path); err == nil && !l.shows(real, read) && !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
 func filesOnlyNotes(l *layout, abi int) []string {

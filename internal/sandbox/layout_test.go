@@ -267,3 +267,14 @@ func TestEnvironment(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestArgumentsThatTheServerCannotSee(t *testing.T) {
+	m := newMachine(t, "data/a", "other/b", "code/app/c", "code/app/link -> ~/other")
+	c := m.config(api.Sandbox{Read: []string{"~/data"}})
+	seen := []string{"~/data/a", "c", ".", "/etc/passwd", "/dev/stdin", "/proc/cpuinfo", "--base=/", "--verbose", "missing"}
+	unseen := []string{"--from=~/other/b", "~/other/b", "link", "/var"}
+	got := c.hiddenArguments(m.want(c, nil), slices.Concat(seen, unseen))
+	if want := []string{m.path("other/b"), m.path("code/app/link"), "/var"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -2,15 +2,12 @@ package launch
 
 import (
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"mcp-companion/internal/lockfile"
 	"mcp-companion/internal/sandbox"
 	"mcp-companion/internal/secret"
 	"mcp-companion/internal/sys/environ"
-	"mcp-companion/internal/sys/proc"
-	"mcp-companion/internal/sys/realpath"
+	"mcp-companion/internal/text/advice"
 	"mcp-companion/workspace"
 	"mcp-companion/workspace/idefile"
 )
@@ -35,22 +32,10 @@ func ProtectedPaths(root string, env environ.Env) []string {
 	return paths
 }
 
-// dataFolders are where, beside the home, people keep files that a sandbox does not show by itself.
-var dataFolders = []string{"/data", "/media", "/mnt", "/srv", "/tmp"}
-
-// ArgumentsOutside returns the user's files and folders that a confined server's arguments name, and that lie in no granted path.
-func (s *Spec) ArgumentsOutside(granted []string) (paths []string) {
-	home, _ := realpath.Resolve(s.Sandbox.Env.Home())
-	for _, arg := range secret.RevealAll(s.Args...) {
-		if strings.HasPrefix(arg, "-") {
-			_, arg, _ = strings.Cut(arg, "=")
-		}
-		path := proc.Absolute(arg, s.Sandbox.Env, s.Dir)
-		real, err := realpath.Resolve(path)
-		holds := func(folder string) bool { return realpath.Contains(folder, real) }
-		if arg != "" && err == nil && (holds(home) || slices.ContainsFunc(dataFolders, holds)) && !slices.ContainsFunc(granted, holds) && !slices.Contains(paths, path) {
-			paths = append(paths, path)
-		}
+// PathRemedy is a clause that says how a confined server gets another path. access is "read" or "write".
+func (s *Spec) PathRemedy(access string) advice.Text {
+	if s.Instance == nil {
+		return advice.Sprintf("`%s` in the engine's sandbox lets it %[1]s another path", access)
 	}
-	return paths
+	return advice.Sprintf("%s lets it %s another path", advice.Command("edit", "--sandbox-"+access, "PATH", "--", s.Name), access)
 }
