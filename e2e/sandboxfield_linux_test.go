@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -50,6 +51,33 @@ func TestSandboxFlags(t *testing.T) {
 	box.MustRun("remove", "db")
 	if box.Exists(private) || !box.Exists("sub/out/.keep") {
 		t.Error("remove must delete the private folder, and nothing that it links to")
+	}
+}
+
+func TestAnotherServerGetsNoPrivateFolderOfTheOneItReplaces(t *testing.T) {
+	t.Parallel()
+	box := testkit.New(t)
+	box.MustRun("add", "db", "--sandbox", "--", "true")
+	private := sandbox.PrivateDir(box.CompanionHome, "db")
+	login := box.Write(filepath.Join(private, "home/login"), "")
+	box.MustRun("add", "db", "--replace", "--env", "TOKEN=new-token", "--", "true")
+	box.MustRun("edit", "db", "--", "true", "--verbose")
+	if !box.Exists(login) {
+		t.Fatal("the same server, and an edited one, must keep the folder")
+	}
+
+	file := box.Write("servers.json", `{"mcpServers": {"db": {"command": "cat"}}}`)
+	for i, args := range [][]string{{"add", "db", "--replace", "--", "false"}, {"import", file, "--replace"}} {
+		name := "home/" + strconv.Itoa(i)
+		box.Write(filepath.Join(private, name), "")
+		testkit.Contains(t, box.Run(args...).String(), "gets an empty home", private+".replaced")
+		if box.Exists(private) || !box.Exists(filepath.Join(private+".replaced", name)) {
+			t.Errorf("%s must set the folder aside", args[0])
+		}
+	}
+	box.MustRun("remove", "db")
+	if box.Exists(private + ".replaced") {
+		t.Error("remove must delete the folder that was set aside")
 	}
 }
 

@@ -63,7 +63,11 @@ func (e *Editor) AddFromCatalog(ctx context.Context, params api.CatalogAddParams
 	if err != nil {
 		return nil, err
 	}
-	if err := e.saveInstances(func() error { return plan.Save(e.host.Registry, params.Digest) }); err != nil {
+	var replaced []string
+	if plan.ReplacesOtherServer() {
+		replaced = []string{params.Name}
+	}
+	if err := e.replaceInstances(replaced, func() error { return plan.Save(e.host.Registry, params.Digest) }); err != nil {
 		return nil, err
 	}
 	return e.Instance(ctx, api.NameParams{Name: params.Name})

@@ -9,6 +9,7 @@ import (
 
 	"mcp-companion/internal/host"
 	"mcp-companion/internal/host/dispatch"
+	"mcp-companion/internal/host/launch"
 	"mcp-companion/internal/host/pool"
 	"mcp-companion/internal/host/project"
 	"mcp-companion/internal/manage/connect"
@@ -66,4 +67,9 @@ func (e *Editor) withServer(ctx context.Context, scope *host.Scope, server *proj
 		err = use(lease)
 	}
 	return e.host.Dispatcher.MaskError(err)
+}
+
+// serversOf returns an instance's servers in every project.
+func (e *Editor) serversOf(name string) []*pool.Server {
+	return e.host.Pool.Servers(func(spec *launch.Spec) bool { return spec.Instance != nil && spec.Name == name })
 }

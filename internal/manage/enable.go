@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"mcp-companion/internal/host/launch"
 	"mcp-companion/internal/host/project"
 	"mcp-companion/registry"
 	"mcp-companion/server/api"
@@ -89,7 +88,7 @@ func (e *Editor) toggle(ctx context.Context, params api.EnableParams, change fun
 // stopInProject stops an instance's servers in the project and its worktrees.
 func (e *Editor) stopInProject(name string) {
 	mainRoot := e.LastSnapshot().MainRoot
-	for _, server := range e.host.Pool.Servers(func(spec *launch.Spec) bool { return spec.Instance != nil && spec.Name == name }) {
+	for _, server := range e.serversOf(name) {
 		if workspace.MainRoot(server.Spec().Folder.Root) == mainRoot {
 			server.Stop()
 		}

@@ -30,7 +30,14 @@ func (e *Editor) Importer() importer.Importer {
 		Mask:       h.Mask,
 		KnownTools: func(ctx context.Context) []api.Tool { return e.toolsForClients(ctx, false) },
 		Save: func(entries []registry.Entry) error {
-			return e.saveInstances(func() error {
+			var replaced []string
+			for _, entry := range entries {
+				// Another version of a declared server is still that server, and keeps its secrets too.
+				if entry.Replace && entry.Declaration == nil {
+					replaced = append(replaced, entry.Patch.Name)
+				}
+			}
+			return e.replaceInstances(replaced, func() error {
 				_, err := h.Registry.Import(entries)
 				return err
 			})

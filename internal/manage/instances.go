@@ -115,7 +115,11 @@ func (e *Editor) Upsert(ctx context.Context, params api.UpsertParams) (*api.Inst
 		return nil, err
 	}
 	before := e.LastSnapshot().Registry
-	err := e.saveInstances(func() error {
+	var replaced []string
+	if params.Mode == api.WriteReplace {
+		replaced = []string{params.Name}
+	}
+	err := e.replaceInstances(replaced, func() error {
 		_, err := e.host.Registry.Upsert(params.Patch, params.Mode)
 		return err
 	})
@@ -172,7 +176,7 @@ func (e *Editor) Delete(ctx context.Context, params api.NameParams) (api.Deleted
 	if err := e.checkWritable(params.Name); err != nil {
 		return api.Deleted{}, err
 	}
-	servers := e.host.Pool.Servers(func(spec *launch.Spec) bool { return spec.Instance != nil && spec.Name == params.Name })
+	servers := e.serversOf(params.Name)
 	existed, err := e.host.Registry.Delete(params.Name)
 	if err != nil {
 		return api.Deleted{}, err
@@ -185,7 +189,7 @@ func (e *Editor) Delete(ctx context.Context, params api.NameParams) (api.Deleted
 	if existed {
 		e.host.Pool.ForgetTails(params.Name)
 		e.host.Dispatcher.ForgetOffers(params.Name)
-		e.removePrivateDir(params.Name)
+		e.removePrivateDirs(params.Name)
 	}
 	return api.Deleted{Existed: existed}, nil
 }

@@ -64,6 +64,9 @@ func marksFor(launch *serverjson.Launch) (marks []registry.Mark) {
 	return marks
 }
 
+// ReplacesOtherServer is false for a new instance, and for an update from the entry that the instance was made of.
+func (p *Plan) ReplacesOtherServer() bool { return p.mode == api.WriteReplace }
+
 // Save stores the instance, if agreed is the digest of this very plan.
 func (p *Plan) Save(into *registry.Registry, agreed string) error {
 	switch {
