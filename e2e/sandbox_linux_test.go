@@ -15,6 +15,7 @@ import (
 
 	"mcp-companion/internal/sandbox"
 	"mcp-companion/internal/testkit"
+	"mcp-companion/internal/testkit/proctree"
 	"mcp-companion/server/api"
 )
 
@@ -180,19 +181,6 @@ func TestSandboxWithoutUserNamespaces(t *testing.T) {
 	testkit.Contains(t, restricted("get", "reach").Stdout, "network is open")
 }
 
-// descendants returns the processes below pid.
-func descendants(pid int) (found []int) {
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
-	for _, list := range lists {
-		children, _ := os.ReadFile(list)
-		for word := range strings.FieldsSeq(string(children)) {
-			child, _ := strconv.Atoi(word)
-			found = append(append(found, child), descendants(child)...)
-		}
-	}
-	return found
-}
-
 func TestConfinedServerLogsAndEndsWithItsHost(t *testing.T) {
 	t.Parallel()
 	needConfinement(t)
@@ -204,7 +192,7 @@ func TestConfinedServerLogsAndEndsWithItsHost(t *testing.T) {
 		editor := box.Editor(testkit.EditorOptions{})
 		editor.CallTool("reach", "try", `{"attempts": ["read /etc/passwd"]}`)
 		testkit.Contains(t, testkit.Call[api.Logs](editor, api.MethodInstancesLogs, api.LogsParams{Name: "reach"}).Text, "starting")
-		inside := descendants(sharingState(editor, "reach").PID)
+		inside := proctree.Descendants(sharingState(editor, "reach").PID)
 		if len(inside) != 2 {
 			t.Fatalf("want the server and its child, got %v", inside)
 		}
