@@ -109,3 +109,11 @@ func (a *app) findDir() error {
 	a.dir = dir
 	return nil
 }
+
+// absolute resolves a relative path against the folder of -C, as git does.
+func (a *app) absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(a.dir, path)
+}

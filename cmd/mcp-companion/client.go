@@ -170,3 +170,27 @@ func following(ctx context.Context, follow bool, step func() error) error {
 		}
 	}
 }
+
+type actionItem struct {
+	Title string `json:"title"`
+}
+
+// approve puts the gate's question to the terminal. No answer is a dismissal, but one that was withdrawn, or cut short
+// by the command's end, is left to the others who were asked.
+func (a *app) approve(ctx context.Context, question string, actions []actionItem) (*actionItem, error) {
+	// Several confined servers may ask at once.
+	a.approving.Lock()
+	defer a.approving.Unlock()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	titles := make([]string, len(actions))
+	for i, action := range actions {
+		titles[i] = action.Title
+	}
+	chosen, err := a.choose(ctx, question, titles)
+	if err != nil {
+		return nil, ctx.Err()
+	}
+	return &actions[chosen], nil
+}

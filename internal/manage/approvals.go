@@ -6,8 +6,6 @@ import (
 
 	"mcp-companion/gate"
 	"mcp-companion/internal/callview"
-	"mcp-companion/internal/claudehook"
-	"mcp-companion/internal/config"
 	"mcp-companion/internal/host/approval"
 	"mcp-companion/server/api"
 )
@@ -93,23 +91,4 @@ func (e *Editor) describePending(pending approval.Pending, detail api.Detail) ap
 		call.Arguments = gate.ShowArguments(masker.MaskPromptJSON(pending.Call.Arguments))
 	}
 	return call
-}
-
-// AgentEvent takes in what a hook has seen an agent do. An entry under the owned key that starts the companion itself,
-// with --only, overrides nothing.
-func (e *Editor) AgentEvent(ctx context.Context, event api.AgentEvent) (api.AgentDecision, error) {
-	snapshot := e.Snapshot()
-	return e.Hook(ctx, event, snapshot.Overlay.Owns(event.Server) && !claudehook.StartsCompanion(event.Server, snapshot.Root, e.env))
-}
-
-// Audit reads the audit log.
-func (e *Editor) Audit(ctx context.Context, params api.AuditParams) (api.AuditPage, error) {
-	page, err := e.host.Audit.Read(ctx, e.Root(), params)
-	switch settings, file := e.Snapshot().Config.Audit, config.Path(e.host.Home()); {
-	case !settings.Enabled:
-		page.Notice = `Calls are not recorded. To record them, remove "enabled": false from "audit" in ` + file + "."
-	case !settings.Arguments:
-		page.Notice = `Arguments are not recorded. To record them, masked, put "audit": {"arguments": true} in ` + file + "."
-	}
-	return page, err
 }

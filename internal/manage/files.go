@@ -4,14 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"mcp-companion/internal/host"
-	"mcp-companion/internal/host/pool"
 	"mcp-companion/internal/manage/connect"
-	"mcp-companion/internal/manage/eject"
 	"mcp-companion/internal/manage/importer"
-	"mcp-companion/internal/mcpwire"
 	"mcp-companion/internal/sys/environ"
-	"mcp-companion/internal/toolsearch"
 	"mcp-companion/registry"
 	"mcp-companion/server/api"
 	"mcp-companion/workspace"
@@ -91,66 +86,4 @@ func (e *Editor) ImportFrom(ctx context.Context, params api.ImportParams, editin
 func (e *Editor) Export(context.Context) (api.Export, error) {
 	snapshot := e.Snapshot()
 	return importer.Export(snapshot.Registry, (*registry.Instance).Masked), snapshot.RegistryErr()
-}
-
-// EjectPlan says what eject or uninstall would write.
-func (e *Editor) EjectPlan(ctx context.Context, params api.EjectParams) (api.EjectPlan, error) {
-	if err := e.ReloadProject().RegistryErr(); err != nil {
-		return api.EjectPlan{}, err
-	}
-	return eject.Ejector{Environment: e.Importer().Environment, Registry: e.host.Registry}.Plan(ctx, params)
-}
-
-// Eject writes the plan that the user has agreed to.
-func (e *Editor) Eject(ctx context.Context, consent api.EjectConsent) (api.EjectPlan, error) {
-	if !e.options.CanAsk {
-		return api.EjectPlan{}, api.Invalid("this writes secrets in plain text, so it needs an editor that has asked its user, and declares window.showMessage")
-	}
-	if err := e.ReloadProject().RegistryErr(); err != nil {
-		return api.EjectPlan{}, err
-	}
-	return eject.Ejector{Environment: e.Importer().Environment, Registry: e.host.Registry}.Apply(ctx, consent)
-}
-
-// Connect writes the companion into a client's user config, or takes it out.
-// Only the choice of who asks starts servers, since the client's rules and what runs unasked depend on their tools.
-func (e *Editor) Connect(ctx context.Context, params api.ConnectParams) (api.Connection, error) {
-	env := e.Importer().Environment
-	env.Tools = e.toolsForClients(ctx, params.Approvals != "")
-	env.Served = e.servedTo
-	var missing []string
-	if params.Undo {
-		missing = eject.Ejector{Environment: env, Registry: e.host.Registry}.DisconnectNotes(ctx, params.Client)
-	}
-	result, err := connect.Run(ctx, env, params)
-	if result.Changed {
-		result.Notes = append(result.Notes, missing...)
-	}
-	return result, err
-}
-
-func (e *Editor) servedTo(client string) (servers []string, settings toolsearch.Settings) {
-	snapshot := e.Snapshot().For(client)
-	for _, server := range snapshot.Servers() {
-		servers = append(servers, server.Name)
-	}
-	return servers, host.SearchSettings(snapshot)
-}
-
-// toolsForClients returns the project's tools. A failure costs only detail, so it is not reported.
-func (e *Editor) toolsForClients(ctx context.Context, start bool) []api.Tool {
-	scope := e.Acquire()
-	defer scope.Release()
-	options := pool.ListOptions{Stored: true}
-	if start {
-		options.Start, options.Wait = true, scope.Snapshot().Config.Limits.Start
-	}
-	parts, _ := e.host.Dispatcher.List(ctx, scope, mcpwire.Tools, options)
-	var tools []api.Tool
-	for _, part := range parts {
-		if part.List != nil {
-			tools = append(tools, part.Tools(scope)...)
-		}
-	}
-	return tools
 }
