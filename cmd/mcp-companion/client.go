@@ -76,7 +76,7 @@ func (a *app) connect(ctx context.Context) error {
 		return nil
 	}
 	// The stream outlives an interrupt, so that the cancellation reaches the host.
-	stream, err := dialEditor(context.WithoutCancel(ctx), a.dir)
+	stream, err := openEditor(context.WithoutCancel(ctx), a.dir, false)
 	if err != nil {
 		return err
 	}

@@ -148,7 +148,7 @@ func (a *app) connectClient(ctx context.Context, params api.ConnectParams, yes b
 		case !result.Changed:
 			a.printf("%s is connected already.", result.Client)
 		case params.DryRun:
-			a.printf("This was a dry run: nothing has changed.")
+			a.printf(nothingChanged)
 		case params.Undo:
 			a.printf("Disconnected %s.", result.Client)
 		default:

@@ -113,7 +113,7 @@ func (a *app) previewEject(ctx context.Context, params api.EjectParams) error {
 		if params.Client == "" && len(plan.Connected) > 0 {
 			a.printf("Clients to disconnect: %s.", strings.Join(plan.Connected, ", "))
 		}
-		a.printf("This was a dry run: nothing has changed.")
+		a.printf(nothingChanged)
 	})
 	return err
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"math"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -122,10 +121,7 @@ func (f *instanceFlags) patch(cmd *cobra.Command, a *app, args []string, current
 		SwitchTransport: true,
 	}
 	for i, dir := range patch.Projects {
-		if !filepath.IsAbs(dir) {
-			dir = filepath.Join(a.dir, dir)
-		}
-		patch.Projects[i] = fileuri.Escape(dir)
+		patch.Projects[i] = fileuri.Escape(a.absolute(dir))
 	}
 	for i, arg := range args {
 		args[i] = restoreMask(arg)

@@ -6,11 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp-companion/internal/config"
 	"mcp-companion/internal/text/rawjson"
 	"mcp-companion/server/api"
 )
-
-const defaultEngine = "datamate"
 
 func linkCommand(a *app) *cobra.Command {
 	var params api.LinkParams
@@ -55,11 +54,11 @@ The link is saved, and the exit code is 0, even if the engine then fails to star
 // chooseEngine asks only where the default would be an engine that is not installed, and otherwise returns "".
 func (a *app) chooseEngine(ctx context.Context) (string, error) {
 	status, err := fetch[api.Status](ctx, a, api.MethodStatus, api.Scope{})
-	if err != nil || status.Workspace != nil && (status.Engine == nil || status.Engine.Key != defaultEngine) {
+	if err != nil || status.Workspace != nil && (status.Engine == nil || status.Engine.Key != config.DatamateEngine) {
 		return "", err
 	}
 	list, err := fetch[api.EngineList](ctx, a, api.MethodEngines, api.Scope{})
-	if err != nil || slices.ContainsFunc(list.Engines, func(e api.EngineChoice) bool { return e.Name == defaultEngine && e.Installed }) {
+	if err != nil || slices.ContainsFunc(list.Engines, func(e api.EngineChoice) bool { return e.Name == config.DatamateEngine && e.Installed }) {
 		return "", err
 	}
 	options := make([]string, len(list.Engines))

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -84,11 +83,7 @@ func (d *dialer) close() {
 	proc.RemoveExecutableCopy()
 }
 
-// dialEditor opens a stream of the editor protocol for a command. Close ends this process's own host, if it has one.
-func dialEditor(ctx context.Context, dir string) (io.ReadWriteCloser, error) {
-	return openEditor(ctx, dir, false)
-}
-
+// openEditor opens a stream of the editor protocol. Close ends this process's own host, if it has one.
 func openEditor(ctx context.Context, dir string, serve bool) (daemon.Conn, error) {
 	d, err := newDialer()
 	if err != nil {

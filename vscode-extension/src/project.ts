@@ -1,6 +1,7 @@
 // A project as the companion last described it, and the UI texts about it.
 import { inEditorWords } from './advice';
 import type { Client, FileEntry, Grant, Instance, Outcome, ServerCost, Status, Tool } from './api';
+import { count } from './text';
 
 export interface Project {
   /** The URI of the workspace folder, which is what requests send. The real root is `status.root`. */
@@ -81,7 +82,7 @@ export function costOf(project: Project, instance: Instance): ServerCost | undef
 export function declaredSummary({ tools }: Status): string | undefined {
   const declared = tools?.declared?.length;
   if (!declared) return undefined;
-  return `${declared - (tools.missing?.length ?? 0)} of ${declared} declared tool${declared === 1 ? '' : 's'}`;
+  return `${declared - (tools.missing?.length ?? 0)} of ${count(declared, 'declared tool')}`;
 }
 
 /** Folders of one repository are one project, which is then named after the repository. */

@@ -43,7 +43,7 @@ func (l *Lease) Discover(ctx context.Context) (int, error) {
 	case ctx.Err() != nil:
 		return 0, ctx.Err()
 	case tools == nil:
-		return 0, fmt.Errorf("the login of %s changed while its tools were being listed; try again", l.spec.Name)
+		return 0, l.loginChanged()
 	case l.spec.AheadOf != "" && len(tools.Items) == 0 && offersTools(l.session):
 		return 0, ErrNoTools
 	case l.spec.AheadOf != "":

@@ -109,9 +109,14 @@ func (l *Lease) FetchTools(ctx context.Context, locked *lockfile.Server) (*pins.
 	}
 	tools := l.Status().Lists[mcpwire.Tools]
 	if tools == nil {
-		return nil, fmt.Errorf("the login of %s changed while its tools were being listed; try again", l.spec.Name)
+		return nil, l.loginChanged()
 	}
 	return l.Compare(tools, locked), nil
+}
+
+// loginChanged is the error of a list that Reset has dropped since it was fetched.
+func (l *Lease) loginChanged() error {
+	return fmt.Errorf("the login of %s changed while its tools were being listed; try again", l.spec.Name)
 }
 
 // Refresh connects, whatever failed before, and has the server's tools from the server itself and not from a cache.

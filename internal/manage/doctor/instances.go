@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"mcp-companion/internal/manage/catalog"
+	"mcp-companion/internal/secret"
 	"mcp-companion/internal/sys/environ"
 	"mcp-companion/internal/sys/proc"
 	"mcp-companion/internal/text/advice"
@@ -76,10 +77,7 @@ func (d *Doctor) checkRecord(instance *registry.Instance) {
 	}
 	d.findings = append(d.findings, checkSettings(instance.Masked())...)
 	d.findings = append(d.findings, CheckReferences(instance)...)
-	flag, values := "--env", instance.Env
-	if instance.Transport != api.TransportStdio {
-		flag, values = "--header", instance.Headers
-	}
+	flag, values := namedValues(instance)
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		if idefile.IsPlaceholder(values[key].Reveal()) && instance.Err() == nil {
 			d.report(instanceCheck, api.SeverityWarning, fmt.Sprintf("%s: %s holds a placeholder", name, key),
@@ -159,4 +157,12 @@ func missingFolder(cwd, root string, env environ.Env) (dir string, missing bool)
 	dir = proc.Absolute(expanded, env, root)
 	info, err := os.Stat(dir)
 	return dir, err != nil || !info.IsDir()
+}
+
+// namedValues returns a local instance's variables or a remote one's headers, and the flag of `edit` that sets one.
+func namedValues(instance *registry.Instance) (flag string, values map[string]secret.Value) {
+	if instance.Transport == api.TransportStdio {
+		return "--env", instance.Env
+	}
+	return "--header", instance.Headers
 }

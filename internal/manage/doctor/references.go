@@ -17,10 +17,7 @@ func CheckReferences(instance *registry.Instance) (found []api.Finding) {
 		return nil
 	}
 	masked := instance.Masked()
-	flag, values := "--env", instance.Env
-	if instance.Transport != api.TransportStdio {
-		flag, values = "--header", instance.Headers
-	}
+	flag, values := namedValues(instance)
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		if idefile.IsForeignReference(values[key].Reveal(), append([]string{masked.Command}, masked.Args...)) {
 			finding := api.Finding{

@@ -9,6 +9,7 @@ import (
 	"mcp-companion/internal/manage/connect/dialect"
 	"mcp-companion/internal/manage/connect/journal"
 	"mcp-companion/internal/text/glob"
+	"mcp-companion/internal/text/jsonc"
 	"mcp-companion/server/api"
 )
 
@@ -38,7 +39,7 @@ func (g *guard) listAsDenied(l limit) error {
 	if err != nil {
 		return err
 	}
-	return g.putInEntry(key, encodeList(append(tools, l.tool)))
+	return g.putInEntry(key, jsonc.Encode(append(tools, l.tool)))
 }
 
 // listOthersAsAllowed also leaves out the tools that the server gains later, which the limit might cover.
@@ -61,7 +62,7 @@ func (g *guard) listOthersAsAllowed(l limit) error {
 	if tools = slices.DeleteFunc(tools, l.matches); len(tools) == 0 {
 		return errNotExpressible
 	}
-	return g.putInEntry(key, encodeList(tools))
+	return g.putInEntry(key, jsonc.Encode(tools))
 }
 
 // addRule writes a rule in the client's settings.
@@ -170,9 +171,4 @@ func (g *guard) listInEntry(key string) (items []string, err error) {
 		items = append(items, item.Text())
 	}
 	return items, nil
-}
-
-func encodeList(items []string) json.RawMessage {
-	encoded, _ := json.Marshal(items) // strings always encode
-	return encoded
 }
