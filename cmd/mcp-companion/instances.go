@@ -136,8 +136,8 @@ func (a *app) showInstances(list api.InstanceList) {
 			notes = append(notes, instance.Name+": it is served to "+instance.ServedTo)
 		} else if instance.Detail != "" && !isServed(instance.State) {
 			notes = append(notes, instance.Name+": "+oneLine(instance.Detail))
-		} else if holds := instance.Confinement; holds != nil && holds.Level == api.ConfinedNotAtAll {
-			notes = append(notes, instance.Name+": "+oneLine(holds.Summary))
+		} else if confinement := instance.Confinement; confinement != nil && confinement.Level == api.ConfinedNotAtAll {
+			notes = append(notes, instance.Name+": "+oneLine(confinement.Summary))
 		}
 	}
 	if len(notes) > 0 {

@@ -119,35 +119,35 @@ func (f *sandboxFlags) noteProjectPaths(a *app) {
 
 // sandboxFields are the rows of get.
 func sandboxFields(instance api.Instance) []string {
-	written, holds := instance.Sandbox, instance.Confinement
+	written, confinement := instance.Sandbox, instance.Confinement
 	if written == nil {
 		return nil
 	}
-	if holds == nil {
-		holds = &api.Confinement{Summary: "Confined" + when(written.FilesOnly, " to its paths; its network is open")}
+	if confinement == nil {
+		confinement = &api.Confinement{Summary: "Confined" + when(written.FilesOnly, " to its paths; its network is open")}
 	}
-	fields := []string{"Sandbox", holds.Summary}
+	fields := []string{"Sandbox", confinement.Summary}
 	rows := func(label string, values []string) {
 		for _, value := range values {
 			fields = append(fields, label, value)
 		}
 	}
-	if holds.Level == api.ConfinedFully || holds.Level == api.ConfinedFilesOnly {
-		rows("May read", append([]string{"the system's folders"}, holds.Read...))
-		rows("May write", holds.Write)
-		fields = append(fields, "Own home in", holds.Private)
+	if confinement.Level == api.ConfinedFully || confinement.Level == api.ConfinedFilesOnly {
+		rows("May read", append([]string{"the system's folders"}, confinement.Read...))
+		rows("May write", confinement.Write)
+		fields = append(fields, "Own home in", confinement.Private)
 	}
 	// What is written is what edit removes, and may stand for other paths in another project.
-	for _, path := range sandboxdiff.Added(holds.Read, written.Read) {
+	for _, path := range sandboxdiff.Added(confinement.Read, written.Read) {
 		fields = append(fields, "As written", "read "+path)
 	}
-	for _, path := range sandboxdiff.Added(holds.Write, written.Write) {
+	for _, path := range sandboxdiff.Added(confinement.Write, written.Write) {
 		fields = append(fields, "As written", "write "+path)
 	}
-	if hosts := slices.Compact(slices.Sorted(slices.Values(slices.Concat(written.Hosts, holds.Hosts)))); !written.FilesOnly {
+	if hosts := slices.Compact(slices.Sorted(slices.Values(slices.Concat(written.Hosts, confinement.Hosts)))); !written.FilesOnly {
 		fields = append(fields, "May connect to", cmp.Or(strings.Join(hosts, ", "), "no host")+" without asking")
 	}
-	rows("Sandbox note", holds.Notes)
+	rows("Sandbox note", confinement.Notes)
 	return fields
 }
 

@@ -24,7 +24,7 @@ func (r *syncRun) addLockFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&r.updateLock, "update-lock", false, "write the tools of the servers that you have accepted into .mcp-companion.lock")
 }
 
-// useLock checks or updates the lock. It syncs first only with --yes, so that it never asks for consent in passing.
+// useLock checks or updates the lock. It syncs first only with --yes, so that it never asks for consent.
 func (r *syncRun) useLock(ctx context.Context) error {
 	switch {
 	case r.check && r.updateLock:
@@ -91,7 +91,7 @@ func (r *syncRun) showCheck(lock api.LockReport) {
 func (a *app) showUpdate(lock api.LockReport) {
 	for _, server := range lock.Servers {
 		if server.Unchecked == "" {
-			// The update has mended what was wrong with the entry.
+			// The update has fixed what was wrong with the entry.
 			server.Entry = nil
 		}
 		if server.State == "" {

@@ -86,10 +86,10 @@ func (d discoverer) discover(ctx context.Context, server *project.Server) api.Di
 		return api.Discovery{Outcome: api.DiscoveredEverywhere, Tools: tools}
 	}
 	needsProject := errors.Is(err, launch.ErrNeedsProject) || errors.Is(err, pool.ErrNoTools) || errors.Is(err, errNeedsWorkspace)
-	// A program may end for want of a file that its arguments name, or that it looks for by itself.
+	// A program may end for lack of a file that its arguments name, or that it looks for by itself.
 	failure, ran := errors.AsType[*pool.Failure](err)
-	_, wasCutOff := errors.AsType[*egress.StartError](err)
-	mayNeedProject := ran && !wasCutOff && server.Instance.Transport == api.TransportStdio && !errors.Is(failure.Cause, pool.ErrTimeout)
+	_, lackedConnection := errors.AsType[*egress.StartError](err)
+	mayNeedProject := ran && !lackedConnection && server.Instance.Transport == api.TransportStdio && !errors.Is(failure.Cause, pool.ErrTimeout)
 	refresh := shell.Command("mcp-companion", "refresh", "--", server.ID)
 	switch served, _ := d.scope.snapshot.FindByID(server.ID); {
 	case !needsProject && !mayNeedProject:

@@ -23,7 +23,7 @@ func explainFailure(instance *registry.Instance, err error, mask func(string) st
 		err, stderr = failure.Cause, failure.Stderr
 	}
 	f := explainCause(instance, err, mask)
-	f.Output = pool.TellingLine(mask(stderr))
+	f.Output = pool.ErrorLine(mask(stderr))
 	return f
 }
 
@@ -42,9 +42,9 @@ func explainCause(instance *registry.Instance, cause error, mask func(string) st
 	if unavailable, ok := errors.AsType[*sandbox.UnavailableError](cause); ok {
 		return api.Failure{Reason: "It cannot be confined here: " + unavailable.Cause + ".", Remedy: unavailable.Choices() + ".", Field: "sandbox"}
 	}
-	if cutOff, ok := errors.AsType[*egress.StartError](cause); ok {
+	if noConnection, ok := errors.AsType[*egress.StartError](cause); ok {
 		return api.Failure{
-			Reason: "The server did not start: " + mask(cutOff.Reason) + ".", Remedy: asSentence(mask(cmp.Or(cutOff.Remedy.Words, "check that the host can be reached"))), Field: "sandbox",
+			Reason: "The server did not start: " + mask(noConnection.Reason) + ".", Remedy: asSentence(mask(cmp.Or(noConnection.Remedy.Words, "check that the host can be reached"))), Field: "sandbox",
 		}
 	}
 	if exit, ok := errors.AsType[*proc.ExitError](cause); ok {

@@ -49,7 +49,7 @@ func (c *client) acquireIn(id turnID) (*Scope, error) {
 		c.reloadAndProbe()
 		t = turns.begin(c, id, c.host.clients.all())
 	}
-	a, err := turns.enter(t, c)
+	a, err := turns.acquire(t, c)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func newScope(a *attachment, t *turn) *Scope {
 // Release ends the request.
 func (s *Scope) Release() {
 	if s.turn != nil {
-		s.client.host.turns.leave(s.turn)
+		s.client.host.turns.release(s.turn)
 	}
 	s.attachment.release()
 }

@@ -166,8 +166,8 @@ func (t *turn) releaseAllLocked() {
 	clear(t.held)
 }
 
-// enter begins a request of a client in a turn, and returns the attachment that it goes to, retained.
-func (tt *turnTable) enter(t *turn, c *client) (*attachment, error) {
+// acquire begins a request of a client in a turn, and returns the attachment that it goes to, retained.
+func (tt *turnTable) acquire(t *turn, c *client) (*attachment, error) {
 	tt.mu.Lock()
 	defer tt.mu.Unlock()
 	if t.held[c] == nil {
@@ -190,7 +190,7 @@ func (tt *turnTable) enter(t *turn, c *client) (*attachment, error) {
 	return a.retain(), nil
 }
 
-func (tt *turnTable) leave(t *turn) {
+func (tt *turnTable) release(t *turn) {
 	tt.mu.Lock()
 	defer tt.mu.Unlock()
 	t.requests--

@@ -34,7 +34,7 @@ func (e *Editor) Pending(_ context.Context, params api.PendingParams) (api.Pendi
 	return list, nil
 }
 
-// Answer answers a call that waits, or one that was denied for want of an answer, and returns it.
+// Answer answers a call that waits, or one that was denied for lack of an answer, and returns it.
 func (e *Editor) Answer(_ context.Context, params api.AnswerParams) (api.Pending, error) {
 	from := approval.Responder{Name: e.options.Name, CanShow: e.options.CanAsk, Token: params.Token}
 	reply := approval.Reply{Choice: params.Answer, Note: params.Note}

@@ -39,15 +39,15 @@ func runInit() int {
 	if err := gob.NewDecoder(control).Decode(&s); err != nil {
 		return 1
 	}
-	outcomes := gob.NewEncoder(control)
+	results := gob.NewEncoder(control)
 	report := func(err error) {
-		var o outcome
+		var o startResult
 		if err != nil {
 			o.Text = err.Error()
 			o.Errno, _ = errors.AsType[syscall.Errno](err)
 			_, o.InProgram = errors.AsType[programError](err)
 		}
-		_ = outcomes.Encode(o)
+		_ = results.Encode(o)
 	}
 	if s.FilesOnly {
 		report(s.execServer(func() { report(nil) }))

@@ -77,11 +77,11 @@ func (c *Config) layout() (*layout, error) {
 	if c.EmptyProject {
 		l.emptyProject = l.project
 	}
-	asked, err := l.resolveAsked(c)
+	requested, err := l.resolveRequested(c)
 	if err != nil {
 		return nil, err
 	}
-	for _, g := range asked {
+	for _, g := range requested {
 		if g.access == write {
 			l.untrusted = append(l.untrusted, g.real)
 		}
@@ -92,15 +92,15 @@ func (c *Config) layout() (*layout, error) {
 			l.add(grant{real: real, links: links, access: read}, false)
 		}
 	}
-	l.addPrivate(c, asked)
-	if err := l.addAsked(asked); err != nil {
+	l.addPrivate(c, requested)
+	if err := l.addRequested(requested); err != nil {
 		return nil, err
 	}
 	if err := l.addFolders(c); err != nil {
 		return nil, err
 	}
 	l.addRuntime(c)
-	l.protect(c, asked)
+	l.protect(c, requested)
 	l.hideSecrets()
 	return l, nil
 }
@@ -118,7 +118,7 @@ func realPaths(paths []string) (real []string) {
 	return real
 }
 
-func (l *layout) resolveAsked(c *Config) (asked []grant, err error) {
+func (l *layout) resolveRequested(c *Config) (requested []grant, err error) {
 	for _, p := range c.Paths {
 		path, g := p.Name, grant{access: read}
 		if p.Writable {
@@ -147,12 +147,12 @@ func (l *layout) resolveAsked(c *Config) (asked []grant, err error) {
 			}
 			l.note("%s is or holds your home, so a path from the project's root does not grant it.", path)
 		case g.real == "/":
-			asked = append(asked, topFolders(g.access)...)
+			requested = append(requested, topFolders(g.access)...)
 		default:
-			asked = append(asked, g)
+			requested = append(requested, g)
 		}
 	}
-	return asked, nil
+	return requested, nil
 }
 
 // newFolder returns where a missing path can be made, or "". A clone has no output folder, since git keeps no empty one.
@@ -184,9 +184,9 @@ func topFolders(access access) (grants []grant) {
 }
 
 // addPrivate gives the server its own home and temporary folder.
-func (l *layout) addPrivate(c *Config, asked []grant) {
-	isAsked := func(path string) bool {
-		return slices.ContainsFunc(asked, func(g grant) bool { return realpath.Contains(g.real, path) })
+func (l *layout) addPrivate(c *Config, requested []grant) {
+	isRequested := func(path string) bool {
+		return slices.ContainsFunc(requested, func(g grant) bool { return realpath.Contains(g.real, path) })
 	}
 	private := filepath.Clean(c.Private)
 	// It may not exist yet, and its parent neither.
@@ -198,14 +198,14 @@ func (l *layout) addPrivate(c *Config, asked []grant) {
 	switch {
 	case c.FilesOnly:
 		l.Temp = temp
-	case isAsked("/tmp"):
+	case isRequested("/tmp"):
 		l.Temp = "/var/tmp"
 	default:
 		l.Temp = "/tmp"
 	}
 	l.Entries[l.Temp] = entry{Access: write, Source: temp}
 	switch {
-	case isAsked(l.UserHome):
+	case isRequested(l.UserHome):
 		l.note("It has your real home %s, with any keys in it, in place of its own.", l.Home)
 	case c.FilesOnly:
 		l.Home, l.Entries[l.UserHome], l.Entries[home] = home, entry{Access: hidden}, entry{Access: write, Source: home}
@@ -215,14 +215,14 @@ func (l *layout) addPrivate(c *Config, asked []grant) {
 	}
 }
 
-// addAsked adds first the paths that need no trust, so that a link among the others can lead into them.
-func (l *layout) addAsked(asked []grant) error {
-	for _, g := range asked {
+// addRequested adds first the paths that need no trust, so that a link among the others can lead into them.
+func (l *layout) addRequested(requested []grant) error {
+	for _, g := range requested {
 		if l.untrustedLink(g.links) == nil {
 			l.add(g, true)
 		}
 	}
-	for _, g := range asked {
+	for _, g := range requested {
 		if err := l.checkLinks(g); err != nil {
 			return err
 		}

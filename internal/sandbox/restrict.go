@@ -38,20 +38,20 @@ func (l *layout) isSecret(path string) bool {
 func (l *layout) hideSecrets() {
 	for _, path := range l.secret {
 		if l.shows(path, read) {
-			l.lower(path, hidden)
+			l.restrict(path, hidden)
 		}
 	}
 }
 
 // protect makes the protected paths read-only again, but for what "write" names in them.
-func (l *layout) protect(c *Config, asked []grant) {
+func (l *layout) protect(c *Config, requested []grant) {
 	self, _ := os.Executable()
 	protected := append(slices.Clone(c.Protected), self)
 	if l.project != "" {
 		protected = append(protected, repositoryOf(l.project))
 	}
 	var named []string
-	for _, g := range asked {
+	for _, g := range requested {
 		if g.access != write {
 			continue
 		}
@@ -65,7 +65,7 @@ func (l *layout) protect(c *Config, asked []grant) {
 		if !l.shows(path, write) || slices.Contains(named, path) {
 			continue
 		}
-		l.lower(path, read)
+		l.restrict(path, read)
 		for _, inside := range named {
 			if realpath.Contains(path, inside) {
 				l.Entries[inside] = entry{Access: write, listed: true}
@@ -88,7 +88,7 @@ func withLinks(paths []string) (all []string) {
 	return all
 }
 
-func (l *layout) lower(path string, access access) {
+func (l *layout) restrict(path string, access access) {
 	// A folder with an entry cannot be renamed, which would take path out from under its own.
 	if folder, e := l.at(path); e.Access == write {
 		for dir := filepath.Dir(path); dir != folder && realpath.Contains(folder, dir); dir = filepath.Dir(dir) {

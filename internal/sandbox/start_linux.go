@@ -27,16 +27,16 @@ type setup struct {
 	Attributes   proc.Attributes
 }
 
-// outcome is the first process's answer. It has no Text if the server was started.
-type outcome struct {
+// startResult is the first process's answer. It has no Text if the server was started.
+type startResult struct {
 	Text  string
 	Errno syscall.Errno
 	// InProgram is set if the sandbox stood, and the server's program could not be run in it.
 	InProgram bool
 }
 
-func (o *outcome) Error() string { return o.Text }
-func (o *outcome) Unwrap() error { return o.Errno }
+func (o *startResult) Error() string { return o.Text }
+func (o *startResult) Unwrap() error { return o.Errno }
 
 // Start runs a server inside the sandbox, or not at all. With a nil dial, every connection is refused.
 func (c *Config) Start(spec proc.Spec, dial Dialer) (*proc.Process, error) {
@@ -83,7 +83,7 @@ func (c *Config) start(cmd *exec.Cmd, spec proc.Spec, abi int) (*net.UnixConn, e
 	requests, err := startInit(cmd, &setup{
 		Layout: l, FilesOnly: c.FilesOnly, ABI: abi, Command: cmd.Args, Env: c.env(l, spec.Env).Pairs(), Attributes: spec.Attributes,
 	})
-	switch failed, _ := errors.AsType[*outcome](err); {
+	switch failed, _ := errors.AsType[*startResult](err); {
 	case err == nil:
 		return requests, nil
 	case failed != nil && failed.InProgram:
@@ -139,7 +139,7 @@ func startInit(cmd *exec.Cmd, s *setup) (*net.UnixConn, error) {
 	}
 	if err = cmd.Start(); err == nil {
 		_ = theirControl.Close()
-		if err = handOver(control, s); err != nil {
+		if err = sendSetup(control, s); err != nil {
 			_ = cmd.Process.Kill()
 			_ = cmd.Wait()
 		}
@@ -159,15 +159,15 @@ func enterNamespaces(attr *syscall.SysProcAttr) {
 	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_RAW, unix.CAP_NET_BIND_SERVICE}
 }
 
-// handOver sends the setup, and reads outcomes until the socket closes. A failed exec follows a good one.
-func handOver(control *net.UnixConn, s *setup) error {
+// sendSetup sends the setup, and reads results until the socket closes. A failed exec follows a good one.
+func sendSetup(control *net.UnixConn, s *setup) error {
 	if err := gob.NewEncoder(control).Encode(s); err != nil {
 		return err
 	}
 	err := errors.New("its first process ended early")
-	for outcomes := gob.NewDecoder(control); ; {
-		var got outcome
-		if outcomes.Decode(&got) != nil {
+	for results := gob.NewDecoder(control); ; {
+		var got startResult
+		if results.Decode(&got) != nil {
 			return err
 		}
 		if got.Text != "" {

@@ -59,8 +59,8 @@ export function isServed({ source, state }: Instance): boolean {
 
 /** Whether the name that agents see leads to another instance for some client. */
 export function sharesName(instances: Instance[], instance: Instance): boolean {
-  const namesakes = instances.filter((other) => isServed(other) && servedName(other) === servedName(instance));
-  return isServed(instance) && namesakes.length > 1;
+  const sameName = instances.filter((other) => isServed(other) && servedName(other) === servedName(instance));
+  return isServed(instance) && sameName.length > 1;
 }
 
 /** The name under which a project has an instance's tools and cost, and by which requests reach it. */

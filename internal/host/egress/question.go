@@ -156,7 +156,7 @@ func (g *Guard) request(q *question) approval.Request {
 	call.Tool = api.ConnectTo + shown
 	request := approval.Request{
 		Call: call, Also: o.Owner.Users(), Timeout: limits.Approval, EditorSilence: limits.EditorSilence,
-		Question: func(id int) approval.Question { return g.word(call, q.target, shown, id) },
+		Question: func(id int) approval.Question { return g.newQuestion(call, q.target, shown, id) },
 		// No rule, grant for a tool or mode answers it.
 		Rejudge: func() api.Action {
 			if g.isAllowed(q.target) {
@@ -170,7 +170,7 @@ func (g *Guard) request(q *question) approval.Request {
 	return request
 }
 
-func (g *Guard) word(call gate.Call, target hostlist.Entry, shown string, id int) approval.Question {
+func (g *Guard) newQuestion(call gate.Call, target hostlist.Entry, shown string, id int) approval.Question {
 	why := "Its sandbox does not list that host."
 	address, _ := netip.ParseAddr(target.Host)
 	if outdial.IsLocalhost(target) {

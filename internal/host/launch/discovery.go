@@ -43,9 +43,9 @@ func (k DiscoveryKeys) Writable() []secret.Value {
 	return []secret.Value{k.Folder, k.Repository}
 }
 
-// LocatesAccount names the variables, among those that every server gets, that tell it where its credentials or its
+// accountVariables names the variables, among those that every server gets, that tell it where its credentials or its
 // containers are. The others differ between a terminal and an agent, and from one login to the next.
-var LocatesAccount = []string{"HOME", "USERPROFILE", "APPDATA", "XDG_CONFIG_HOME", "DOCKER_*"}
+var accountVariables = []string{"HOME", "USERPROFILE", "APPDATA", "XDG_CONFIG_HOME", "DOCKER_*"}
 
 // setDiscoveryKeys takes the launch's identity within its folder, and the parts of it that are not in the spec's fields.
 func (s *Spec) setDiscoveryKeys(at project.Location, identity string, extra []string) {
@@ -74,7 +74,7 @@ func (s *Spec) definition() []string {
 func (s *Spec) definingVariables() []string {
 	ambient := s.Env.ForServer(nil).Pairs()
 	pairs := slices.DeleteFunc(s.Env.Pairs(), func(pair string) bool { return slices.Contains(ambient, pair) })
-	wanted := slices.Clone(LocatesAccount)
+	wanted := slices.Clone(accountVariables)
 	if s.Instance != nil {
 		wanted = slices.AppendSeq(append(wanted, s.Instance.InheritEnv...), maps.Keys(s.Instance.Env))
 	}

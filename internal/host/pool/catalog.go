@@ -129,7 +129,7 @@ func (s *Server) fetchInTime(ctx context.Context, session Session, kind mcpwire.
 		// A server may want a login for its other lists alone, and is then still of use.
 		return err
 	}
-	return s.noteLogin(session, err)
+	return s.recordLoginState(session, err)
 }
 
 // fetch brings one list up to date, through the cache.

@@ -40,7 +40,7 @@ func explainStart(spec *launch.Spec, guard *egress.Guard, cause error) error {
 	return guard.ExplainStart(cause)
 }
 
-// forgetFailureIfAllowed lets a start that failed for want of a host be repeated at once, now that the host is listed.
+// forgetFailureIfAllowed lets a start that failed for lack of a host be repeated at once, now that the host is listed.
 func (s *Server) forgetFailureIfAllowed() {
 	if s.guard == nil {
 		return

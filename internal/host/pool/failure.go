@@ -63,16 +63,16 @@ func (f *Failure) brief() string {
 	if f.Stderr == "" || f.lacksSecret() {
 		return f.Error()
 	}
-	return fmt.Sprintf("%s. %s shows more of its stderr:\n%s", f.summary(), command("logs", f.Server), TellingLine(f.Stderr))
+	return fmt.Sprintf("%s. %s shows more of its stderr:\n%s", f.summary(), command("logs", f.Server), ErrorLine(f.Stderr))
 }
 
-var namesFault = lazyregexp.New(`(?i)(error|exception|fatal|panic)\b.*:|\b(required|missing|not set|not found|denied|invalid|failed)\b`)
+var errorPattern = lazyregexp.New(`(?i)(error|exception|fatal|panic)\b.*:|\b(required|missing|not set|not found|denied|invalid|failed)\b`)
 
-// TellingLine returns the last line that names a fault, or else the last of all. Indented lines are a stack trace's.
-func TellingLine(stderr string) string {
+// ErrorLine returns the last line that names a fault, or else the last of all. Indented lines are a stack trace's.
+func ErrorLine(stderr string) string {
 	lines := strings.Split(strings.TrimSpace(stderr), "\n")
 	for _, line := range slices.Backward(lines) {
-		if namesFault().MatchString(line) && line == strings.TrimLeft(line, " \t") {
+		if errorPattern().MatchString(line) && line == strings.TrimLeft(line, " \t") {
 			return line
 		}
 	}
@@ -81,9 +81,9 @@ func TellingLine(stderr string) string {
 
 func command(verb, server string) advice.Text { return advice.Command(verb, "--", server) }
 
-// noteLogin shows the server as needing a login from a request that was turned away until one that succeeds. The
+// recordLoginState shows the server as needing a login from a request that was turned away until one that succeeds. The
 // session stays, since other requests may be in flight on it. It returns the error for the request.
-func (s *Server) noteLogin(session Session, err error) error {
+func (s *Server) recordLoginState(session Session, err error) error {
 	if err == nil {
 		s.setLoginErr(session, nil)
 	}

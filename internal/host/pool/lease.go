@@ -154,11 +154,11 @@ func (l *Lease) CallTool(ctx context.Context, permit *gate.Permit, tool *pins.To
 		err = fmt.Errorf("%s stopped during the call, which is not sent again and may or may not have taken effect: %w; "+
 			"`%s` shows its stderr", l.spec.Name, err, command("logs", l.spec.Name))
 	}
-	return result, l.noteLogin(l.session, err)
+	return result, l.recordLoginState(l.session, err)
 }
 
 // Request sends a request that needs no permit.
 func (l *Lease) Request(ctx context.Context, method string, params rawjson.Object, caller mcpwire.Caller) (mcpwire.Result, error) {
 	result, err := l.session.Request(ctx, method, params, caller)
-	return result, l.noteLogin(l.session, err)
+	return result, l.recordLoginState(l.session, err)
 }

@@ -39,7 +39,7 @@ type Server struct {
 	tried, slowStart bool
 	// eras is the last probe of a session's eras, or nil.
 	eras *eraProbe
-	// loginErr is set while the running server turns requests away for want of a login.
+	// loginErr is set while the running server turns requests away for lack of a login.
 	loginErr *Failure
 	// process is that of the client that last used the server.
 	process proc.Attributes

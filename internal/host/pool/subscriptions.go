@@ -51,7 +51,7 @@ func (l *Lease) Subscribe(ctx context.Context, uri string) error {
 	if err != nil {
 		l.holder.removeSubscription(r)
 	}
-	return l.noteLogin(l.session, err)
+	return l.recordLoginState(l.session, err)
 }
 
 // Unsubscribe takes back one Subscribe. It starts no server, and needs none.

@@ -125,7 +125,7 @@ func (p *plan) ruleFiles(root string) []ruleFile {
 func (p *plan) translate(written []dialect.Rule) []rule {
 	var rules []rule
 	servers, section := p.servers(), p.source.Section()
-	trusted := slices.DeleteFunc(slices.Clone(servers), p.isNamesake)
+	trusted := slices.DeleteFunc(slices.Clone(servers), p.meansOtherServer)
 	for _, w := range written {
 		r := rule{Rule: w, tag: choiceTag}
 		if w.Action == api.Allow {
@@ -152,7 +152,7 @@ func isInside(path, parent []string) bool {
 func (p *plan) rename(ctx context.Context, written []dialect.Rule) error {
 	p.rules, p.edits.stored.Projects = p.translate(written), p.roots()
 	for _, s := range p.servers() {
-		if s.inFile && !p.isNamesake(s) {
+		if s.inFile && !p.meansOtherServer(s) {
 			p.edits.stored.rememberName(s.key, s.name)
 		}
 	}
@@ -161,7 +161,7 @@ func (p *plan) rename(ctx context.Context, written []dialect.Rule) error {
 			if !t.stale || p.isSuperseded(r) {
 				continue
 			}
-			renamed, err := p.repeat(ctx, r, p.newNames(t))
+			renamed, err := p.copyRule(ctx, r, p.newNames(t))
 			if err != nil {
 				return err
 			}
@@ -179,8 +179,8 @@ func (p *plan) isSuperseded(r rule) bool {
 		(r.Action == api.Ask && p.gateMayAsk() || r.Action == api.Allow && p.isSwitchedIn(r.Project))
 }
 
-// repeat writes a rule again, for tools of the companion.
-func (p *plan) repeat(ctx context.Context, r rule, names []string) (renamed bool, err error) {
+// copyRule writes a rule again, for tools of the companion.
+func (p *plan) copyRule(ctx context.Context, r rule, names []string) (renamed bool, err error) {
 	if r.Rename == nil {
 		return false, nil
 	}

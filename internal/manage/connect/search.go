@@ -123,7 +123,7 @@ func (p *plan) allowReads(ctx context.Context) error {
 		}) {
 			continue // the allow could outrank a rule with a condition, or one of another project, which Decide leaves out
 		}
-		allowed, err := p.repeat(ctx, r, []string{toolsearch.CallReadTool})
+		allowed, err := p.copyRule(ctx, r, []string{toolsearch.CallReadTool})
 		if err != nil {
 			return err
 		}

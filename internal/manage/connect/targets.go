@@ -74,8 +74,8 @@ func (e Environment) in(root string) Environment {
 	return e
 }
 
-// isNamesake reports whether the client means another server by that key. What it allows that one must not pass to this.
-func (p *plan) isNamesake(s server) bool {
+// meansOtherServer reports whether the client means another server by that key. What it allows that one must not pass to this.
+func (p *plan) meansOtherServer(s server) bool {
 	hasKey := func(key string) bool { return key == s.key || toolname.Safe(key) == s.key }
 	instances := slices.DeleteFunc(slices.Clone(p.instances), func(i *registry.Instance) bool { return i.ServedName() != s.served })
 	entries := slices.DeleteFunc(p.serverEntries(), func(entry *idefile.Entry) bool { return !hasKey(entry.Key) })

@@ -35,7 +35,7 @@ func (d *Doctor) checkDefinitions() {
 		}
 	}
 	for _, p := range problems {
-		d.report(instanceCheck, p.severity, fmt.Sprintf("%s has %s (%s) %s", p.server, english.Count(len(names[p]), "tool"), someOf(names[p]), p.message), "%s", p.fix)
+		d.report(instanceCheck, p.severity, fmt.Sprintf("%s has %s (%s) %s", p.server, english.Count(len(names[p]), "tool"), firstNames(names[p]), p.message), "%s", p.fix)
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 // maxNamedTools keeps the finding about a large server readable.
 const maxNamedTools = 10
 
-func someOf(names []string) string {
+func firstNames(names []string) string {
 	list := strings.Join(names[:min(len(names), maxNamedTools)], ", ")
 	if len(names) > maxNamedTools {
 		list += ", …"
@@ -39,10 +39,10 @@ func (d *Doctor) checkChangedTools() {
 	for _, server := range slices.Sorted(maps.Keys(changed)) {
 		names, effect := changed[server], "A changed tool counts as a write and loses its grant, so it begins to ask"
 		if unasked := allowed[server]; len(unasked) > 0 {
-			effect = "A grant, a rule or the mode still allows " + someOf(unasked) + " without a question"
+			effect = "A grant, a rule or the mode still allows " + firstNames(unasked) + " without a question"
 		}
 		d.report(instanceCheck, api.SeverityWarning,
-			fmt.Sprintf("%s has changed the definition of %s (%s), as an upgrade does. %s", server, english.Count(len(names), "tool"), someOf(names), effect),
+			fmt.Sprintf("%s has changed the definition of %s (%s), as an upgrade does. %s", server, english.Count(len(names), "tool"), firstNames(names), effect),
 			"run %s to see the difference and accept it", advice.Command("accept", "--", server))
 	}
 }

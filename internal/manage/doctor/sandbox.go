@@ -27,8 +27,8 @@ func (d *Doctor) checkSandbox(instance api.Instance) bool {
 	if slices.ContainsFunc(found, func(f api.Finding) bool { return f.Severity == api.SeverityError }) {
 		return false
 	}
-	if holds := instance.Confinement; holds != nil {
-		sentences := append([]string{holds.Summary + "."}, slices.DeleteFunc(slices.Clone(holds.Notes), namesPath)...)
+	if confinement := instance.Confinement; confinement != nil {
+		sentences := append([]string{confinement.Summary + "."}, slices.DeleteFunc(slices.Clone(confinement.Notes), namesPath)...)
 		d.pass(sandboxCheck, "%s: %s", instance.Name, strings.Join(sentences, " "))
 	}
 	return true
@@ -46,29 +46,29 @@ func sandboxProblems(instance api.Instance) (found []api.Finding) {
 	add := func(severity, message, fix string, args ...any) {
 		found = append(found, withFix(api.Finding{Check: sandboxCheck, Severity: severity, Message: name + ": " + strings.TrimSuffix(message, ".")}, fix, args...))
 	}
-	holds := cmp.Or(instance.Confinement, &api.Confinement{})
+	confinement := cmp.Or(instance.Confinement, &api.Confinement{})
 	change := advice.Sprintf("change it with %s", advice.Command("edit", name))
 	if instance.Source != api.SourceRegistry {
 		change = advice.Sprintf(`change the engine's "sandbox"`)
 	}
 	switch err := sandbox.Check(written.FilesOnly); {
-	case holds.Level == api.ConfinedNotAtAll:
+	case confinement.Level == api.ConfinedNotAtAll:
 		if err == nil && instance.Source == api.SourceRegistry {
 			// The system can confine it, so the fault is in a path.
 			change = advice.Sprintf("create or correct that path, or take it out with %s", advice.Command("edit", name, "--sandbox-remove-path", "PATH"))
 		}
-		add(api.SeverityError, holds.Summary, "%s", change)
+		add(api.SeverityError, confinement.Summary, "%s", change)
 		return found
 	case err != nil:
 		add(api.SeverityError, err.Error(), "%s", change)
 		return found
 	}
-	for _, note := range holds.Notes {
+	for _, note := range confinement.Notes {
 		if namesPath(note) {
 			add(api.SeverityWarning, note, "if that is not what you meant, %s", change)
 		}
 	}
-	for _, path := range holds.Write {
+	for _, path := range confinement.Write {
 		if filepath.Dir(path) == "/" && path != "/tmp" {
 			add(api.SeverityWarning, "it may write to all of "+path, "if it needs less, %s", change)
 		}

@@ -30,10 +30,10 @@ func CheckInstance(ctx context.Context, project InstanceReader, params api.NameP
 		return api.Checkup{}, api.NoSuchInstance(params.Name)
 	}
 	// A state of failed has told the cause already.
-	unsaid := slices.DeleteFunc(sandboxProblems(*instance), func(f api.Finding) bool {
+	problems := slices.DeleteFunc(sandboxProblems(*instance), func(f api.Finding) bool {
 		return instance.Confinement != nil && f.Severity == api.SeverityError && strings.Contains(instance.Detail, instance.Confinement.Summary)
 	})
-	return api.Checkup{OK: true, Findings: append(checkSettings(*instance), unsaid...)}, nil
+	return api.Checkup{OK: true, Findings: append(checkSettings(*instance), problems...)}, nil
 }
 
 // checkSettings returns a warning for each setting of an instance that is valid, but probably a mistake.

@@ -207,7 +207,7 @@ func (g *guard) clientLimits() (limits []limit, err error) {
 	}
 	for _, rule := range rules {
 		tool, ok := toolOf(rule)
-		if !ok || rule.Action == api.Allow || g.hasTwin(rules, rule, tool) {
+		if !ok || rule.Action == api.Allow || g.hasSameRule(rules, rule, tool) {
 			continue
 		}
 		l := limit{action: rule.Action, tool: tool, project: rule.Project, source: fmt.Sprintf("the rule at %s:%d", rule.At.File, rule.At.Line)}
@@ -223,8 +223,8 @@ func (g *guard) clientLimits() (limits []limit, err error) {
 	return limits, err
 }
 
-// hasTwin reports whether the client has the same rule under the entry's own name. connect then made the one from the other.
-func (g *guard) hasTwin(rules []dialect.Rule, rule dialect.Rule, tool string) bool {
+// hasSameRule reports whether the client has the same rule under the entry's own name. connect then made the one from the other.
+func (g *guard) hasSameRule(rules []dialect.Rule, rule dialect.Rule, tool string) bool {
 	return slices.ContainsFunc(rules, func(other dialect.Rule) bool {
 		return other.Action == rule.Action && other.AppliesIn(rule.Project) && slices.Contains(g.toolsOf(other, rule.Project), tool)
 	})

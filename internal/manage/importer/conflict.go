@@ -48,7 +48,7 @@ func (p *plan) conflict(c *candidate, existing *target) {
 	case answer == choiceReplace && replaceable:
 		p.create(c, name, existing.instance)
 	case answer == choiceKeepBoth:
-		c.besideNamesake = true
+		c.keepsBoth = true
 		p.create(c, p.freeName(p.servedName(c)), nil)
 	default:
 		c.refuse(api.ImportConflict, "%s", cause)

@@ -168,7 +168,7 @@ func (c *declaredCandidate) conflict(own *registry.Instance) {
 	c.refuse(api.ImportConflict, "your own instance %s has that name, and another launch; `%s` keeps yours, `%s` serves the project's here, "+
 		"and `%s` makes yours the project's",
 		own.Name, project.SyncCommand(api.ChoiceOverride, c.Key), project.SyncCommand(api.ChoiceShadow, c.Key), shell.Command("mcp-companion", "share", own.Name))
-	message := fmt.Sprintf("Your own instance %s is served as %s here. Which one shall agents get in this project? Yours stays as it is.", own.Name, c.Key)
+	message := fmt.Sprintf("Your own instance %s is served as %s here. Which one should agents get in this project? Yours stays as it is.", own.Name, c.Key)
 	if answer := c.ask(api.QuestionConflict, message, choiceKeepMine, choiceUseProjects); answer != "" {
 		c.answered(answer)
 	}

@@ -78,7 +78,7 @@ func (p *plan) move(ctx context.Context, all []connect.File) (tracked []string) 
 		if len(ready) == 0 || ctx.Err() != nil {
 			continue
 		}
-		err := p.removeInTurn(ctx, ready)
+		err := p.removeUnderLock(ctx, ready)
 		for _, c := range ready {
 			if c.Moved = err == nil; err != nil {
 				c.Kept = err.Error()
@@ -228,8 +228,8 @@ func (p *plan) describeFailure(err error, client *idefile.Client, env environ.En
 	return "it failed to list its tools through the companion" + how + ": " + p.Mask(err.Error())
 }
 
-// removeInTurn holds no lock while an editor changes its buffer, which may take as long as its user does.
-func (p *plan) removeInTurn(ctx context.Context, candidates []*candidate) error {
+// removeUnderLock skips the lock where an editor changes its buffer, which may take as long as its user does.
+func (p *plan) removeUnderLock(ctx context.Context, candidates []*candidate) error {
 	if p.Editing != nil && p.Editing.Apply != nil {
 		return p.remove(candidates)
 	}

@@ -181,7 +181,7 @@ func (p *plan) create(c *candidate, name string, replaced *registry.Instance) {
 	p.withholdIssuer(c, patch)
 	// An export says for itself whether there is an alias, and a name that the user gives needs none outside a project.
 	wantsAlias := name != c.entry.Name && c.project != "" || patch.Alias == nil && p.params.As == "" && replaced == nil
-	if served := p.servedName(c); wantsAlias && served != name && !c.besideNamesake {
+	if served := p.servedName(c); wantsAlias && served != name && !c.keepsBoth {
 		patch.Alias, c.Instance.Alias = &served, served
 		if served != c.entry.Name {
 			c.note("agents see it as %s, so that the names of its tools fit; `%s` changes that", served, shell.Command("mcp-companion", "edit", name, "--alias", "NAME"))

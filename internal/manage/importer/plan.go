@@ -69,8 +69,8 @@ type candidate struct {
 	project string
 	// target is nil unless the entry is accepted.
 	target *target
-	// besideNamesake is set if the user keeps both of two servers with one name. An alias would shadow the other.
-	besideNamesake bool
+	// keepsBoth is set if the user keeps both of two servers with one name. An alias would shadow the other.
+	keepsBoth bool
 }
 
 // target is an instance as it will be after the import.

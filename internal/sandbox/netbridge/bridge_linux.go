@@ -28,8 +28,8 @@ type bridge struct {
 	mu       sync.Mutex
 	attempts map[attempt]bool
 	waiting  int
-	// turns lets one attempt at a time use an address and port.
-	turns [64]sync.Mutex
+	// addressLocks lets one attempt at a time use an address and port.
+	addressLocks [64]sync.Mutex
 }
 
 // Open sets up this process's empty network namespace, and serves it for as long as the process runs.
@@ -126,10 +126,10 @@ func (b *bridge) answer(a attempt, syn []byte) {
 	_ = b.send(a.reset())
 }
 
-func (b *bridge) takeTurn(at netip.AddrPort) (release func()) {
-	turn := &b.turns[(int(at.Port())+int(at.Addr().As4()[3]))%len(b.turns)]
-	turn.Lock()
-	return turn.Unlock
+func (b *bridge) lockAddress(at netip.AddrPort) (release func()) {
+	lock := &b.addressLocks[(int(at.Port())+int(at.Addr().As4()[3]))%len(b.addressLocks)]
+	lock.Lock()
+	return lock.Unlock
 }
 
 // isServedInside reports whether one of the server's own processes listens there.
@@ -137,7 +137,7 @@ func (b *bridge) isServedInside(at netip.AddrPort) bool {
 	if !at.Addr().IsLoopback() && at.Addr() != ownAddress {
 		return false
 	}
-	defer b.takeTurn(at)()
+	defer b.lockAddress(at)()
 	return errors.Is(tryBind(at, true), unix.EADDRINUSE)
 }
 
@@ -166,7 +166,7 @@ func (b *bridge) send(packet []byte) error {
 
 // accept listens just long enough for that one client, so that the port stays free for the server's own use.
 func (b *bridge) accept(a attempt, syn []byte) (*net.TCPConn, error) {
-	defer b.takeTurn(a.to)()
+	defer b.lockAddress(a.to)()
 	if a.hasGivenUp() {
 		return nil, net.ErrClosed
 	}

@@ -26,8 +26,8 @@ export function sandboxCommands({ companion, projects }: Services): Commands {
     const project = await chooseProject(projects, target);
     const name = target.suggestion?.instance ?? '';
     // An engine may shadow an instance of its name.
-    const namesakes = project.instances.filter((it) => it.name === name && it.source !== 'file');
-    const instance = namesakes.find(isServed) ?? namesakes[0];
+    const sameName = project.instances.filter((it) => it.name === name && it.source !== 'file');
+    const instance = sameName.find(isServed) ?? sameName[0];
     if (!instance) throw new Error(`This project no longer has the server ${name}.`);
     const detail = 'It can then send there whatever it can read, with no question.';
     if (!(await confirm(`Always let ${name} connect to ${host}?`, detail, 'Allow')))

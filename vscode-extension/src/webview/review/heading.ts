@@ -34,7 +34,7 @@ export function callHeading(
       call.retry
         ? notice(
             'info',
-            'This call was denied for want of an answer. If you allow it, the agent can make it again, once.',
+            'This call was denied because nobody answered. If you allow it, the agent can make it again, once.',
           )
         : nothing
     }
