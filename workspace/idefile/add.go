@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -281,8 +280,3 @@ func parseValue(value json.RawMessage) *jsonc.Node {
 }
 
 func parseObject(value json.RawMessage) *object { return objectOf(parseValue(value)) }
-
-func sameJSON(a, b json.RawMessage) bool {
-	var left, right any
-	return json.Unmarshal(a, &left) == nil && json.Unmarshal(b, &right) == nil && reflect.DeepEqual(left, right)
-}

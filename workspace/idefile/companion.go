@@ -3,7 +3,6 @@ package idefile
 import (
 	"encoding/json"
 	"maps"
-	"reflect"
 	"slices"
 
 	"mcp-companion/internal/config"
@@ -108,8 +107,7 @@ func (f *File) update(e *Entry, launch Launch) (*Change, error) {
 		return &Change{file: f}, nil // the user wrapped the command, so leave it alone
 	}
 	entry := f.Client.entry(existing, args, launch)
-	var before, after any
-	if json.Unmarshal(existing.Raw(), &before) == nil && json.Unmarshal(entry, &after) == nil && reflect.DeepEqual(before, after) {
+	if jsonc.Equal(existing.Raw(), entry) {
 		return &Change{file: f}, nil
 	}
 	return f.write(e.Key, entry)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"mcp-companion/internal/config"
 	"mcp-companion/internal/sys/atomicfile"
 	"mcp-companion/internal/text/textfile"
 	"mcp-companion/server/api"
@@ -78,13 +79,10 @@ func (c *Change) Save() error {
 	if _, err := f.Parse(data); err != nil {
 		return fmt.Errorf("%s is laid out in a way that cannot be edited safely; make the change by hand", f.Path)
 	}
-	if info, err := os.Stat(f.Path); err == nil && info.Mode().Perm()&0o200 == 0 {
-		return fmt.Errorf("%s is read-only; make it writable, or make the change by hand", f.Path)
+	if err := atomicfile.CheckWritable(f.Path, f.Missing); err != nil {
+		return err
 	}
 	if f.Missing {
-		if target, err := os.Readlink(f.Path); err == nil {
-			return fmt.Errorf("%s is a link to %s, which does not exist; repair or delete the link", f.Path, target)
-		}
 		if err := os.MkdirAll(filepath.Dir(f.Path), 0o700); err != nil {
 			return err
 		}
@@ -94,9 +92,9 @@ func (c *Change) Save() error {
 
 // unchanged returns an error if the disk no longer holds what was read.
 func (f *File) unchanged() error {
-	now, missing, err := readIfPresent(f.Path)
+	now, missing, err := textfile.ReadIfPresent(f.Path)
 	if err == nil && (missing != f.Missing || !bytes.Equal(now, f.data)) {
 		err = fmt.Errorf("%s %w", f.Path, atomicfile.ErrChanged)
 	}
-	return err
+	return config.AsProblem(err)
 }

@@ -7,13 +7,10 @@ package idefile
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"mcp-companion/internal/config"
 	"mcp-companion/internal/text/jsonc"
@@ -60,26 +57,15 @@ type Note struct {
 
 // Read reads the file from the disk. One that does not exist is empty and Missing. The error is an *api.Problem.
 func (s Source) Read() (*File, error) {
-	data, missing, err := readIfPresent(s.Path)
+	data, missing, err := textfile.ReadIfPresent(s.Path)
 	if err != nil {
-		return nil, err
+		return nil, config.AsProblem(err)
 	}
 	file, err := s.Parse(data)
 	if err == nil {
 		file.Missing = missing
 	}
 	return file, err
-}
-
-func readIfPresent(path string) (data []byte, missing bool, err error) {
-	data, err = textfile.Read(path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return nil, true, nil
-	}
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = problem(api.Span{File: path}, "the file cannot be read (%v); check its owner and mode", failure.Err)
-	}
-	return data, false, config.AsProblem(err)
 }
 
 // Parse reads data as the file's content. The error is an *api.Problem.

@@ -138,7 +138,7 @@ func (f *File) restore(path []string, value json.RawMessage, original *Original)
 // edited returns the file after the edits, or nil unless it then has that value at path.
 func (f *File) edited(edits []textfile.Edit, path []string, value json.RawMessage) *File {
 	edited, err := f.Parse(f.text.Apply(textfile.Merge(edits)))
-	if err != nil || !sameJSON(edited.top.Find(path...).Raw(), value) {
+	if err != nil || !jsonc.Equal(edited.top.Find(path...).Raw(), value) {
 		return nil
 	}
 	return edited

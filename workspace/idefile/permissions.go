@@ -10,6 +10,7 @@ import (
 	"mcp-companion/internal/sys/environ"
 	"mcp-companion/internal/text/jsonc"
 	"mcp-companion/internal/text/lazyregexp"
+	"mcp-companion/internal/text/textfile"
 	"mcp-companion/server/api"
 )
 
@@ -37,7 +38,7 @@ func (c *Client) Permissions(root string, env environ.Env, keys []string) (found
 				continue
 			}
 			for _, file := range l.paths(root, env) {
-				data, _, err := readIfPresent(file)
+				data, _, err := textfile.ReadIfPresent(file)
 				var doc *jsonc.Document
 				if err == nil {
 					doc, err = jsonc.Parse(file, data)

@@ -25,14 +25,11 @@ func digestOf(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)
 func (c *Change) Receipt() json.RawMessage {
 	f := c.file
 	r := receipt{After: digestOf(c.Data()), MadeFile: f.Missing, MadeSection: f.top.Find(f.section()...) == nil}
-	shift := 0
-	for _, edit := range c.edits {
-		old := string(f.text.Text[edit.Start:edit.End])
-		if !slices.Contains([]string{"", "null", "{}"}, old) {
+	r.Reverse = f.text.Reverse(c.edits)
+	for _, edit := range r.Reverse {
+		if !slices.Contains([]string{"", "null", "{}"}, edit.Text) {
 			return nil
 		}
-		r.Reverse = append(r.Reverse, textfile.Edit{Start: edit.Start + shift, End: edit.Start + shift + len(edit.Text), Text: old})
-		shift += len(edit.Text) - len(old)
 	}
 	data, _ := json.Marshal(r) // it has only strings, numbers and booleans
 	return data

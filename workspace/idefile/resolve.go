@@ -10,6 +10,7 @@ import (
 
 	"github.com/joho/godotenv"
 
+	"mcp-companion/internal/config"
 	"mcp-companion/internal/secret"
 	"mcp-companion/internal/sys/environ"
 	"mcp-companion/internal/text/textfile"
@@ -161,10 +162,10 @@ func readValueFile(name string, env environ.Env) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, missing, err := readIfPresent(path)
+	data, missing, err := textfile.ReadIfPresent(path)
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, config.AsProblem(err)
 	case missing:
 		return nil, fmt.Errorf("it reads %s, which does not exist; create that file or correct the entry", name)
 	case len(data) > maxValueFile:

@@ -125,7 +125,7 @@ func (f *fixture) wantText(file, want string) {
 // wantValue compares what a JSON or TOML file has at path with JSON, whatever the order of keys.
 func (f *fixture) wantValue(file, want string, path ...string) {
 	f.T.Helper()
-	if got := f.parse(file).Find(path...).Raw(); !journal.Equal(got, json.RawMessage(want)) {
+	if got := f.parse(file).Find(path...).Raw(); !jsonc.Equal(got, json.RawMessage(want)) {
 		f.T.Errorf("%s has at %q\n%s\nwant\n%s", file, path, got, want)
 	}
 }

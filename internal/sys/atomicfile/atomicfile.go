@@ -3,6 +3,7 @@ package atomicfile
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -56,4 +57,16 @@ func SyncParent(path string) {
 		_ = folder.Sync()
 		_ = folder.Close()
 	}
+}
+
+// CheckWritable refuses a user's file that is read-only, or a dangling link.
+// The caller sets missing if it found no file to read.
+func CheckWritable(path string, missing bool) error {
+	if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o200 == 0 {
+		return fmt.Errorf("%s is read-only; make it writable, or make the change by hand", path)
+	}
+	if target, err := os.Readlink(path); err == nil && missing {
+		return fmt.Errorf("%s is a link to %s, which does not exist; repair or delete the link", path, target)
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package jsonc
 import (
 	"bytes"
 	"encoding/json"
+	"reflect"
 	"slices"
 
 	"github.com/tailscale/hujson"
@@ -171,4 +172,10 @@ func unquote(value *hujson.Value) string {
 		return string(literal[1 : len(literal)-1])
 	}
 	return literal.String()
+}
+
+// Equal compares two values, whatever their spacing and the order of their keys. Nil equals nothing.
+func Equal(a, b json.RawMessage) bool {
+	var left, right any
+	return json.Unmarshal(a, &left) == nil && json.Unmarshal(b, &right) == nil && reflect.DeepEqual(left, right)
 }

@@ -37,3 +37,14 @@ func (f *File) Apply(edits []Edit) []byte {
 	}
 	return f.Encode(append(text, f.Text[done:]...))
 }
+
+// Reverse returns the edits that take back edits, which must be in the order that Merge gives.
+func (f *File) Reverse(edits []Edit) (reverse []Edit) {
+	shift := 0
+	for _, edit := range edits {
+		old := string(f.Text[edit.Start:edit.End])
+		reverse = append(reverse, Edit{Start: edit.Start + shift, End: edit.Start + shift + len(edit.Text), Text: old})
+		shift += len(edit.Text) - len(old)
+	}
+	return reverse
+}

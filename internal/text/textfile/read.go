@@ -2,7 +2,10 @@ package textfile
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"syscall"
 )
@@ -35,4 +38,16 @@ func Read(path string) ([]byte, error) {
 		return nil, tooLarge(path)
 	}
 	return data.Bytes(), nil
+}
+
+// ReadIfPresent is Read for a file that need not exist. A file that cannot be opened gives an *Error.
+func ReadIfPresent(path string) (data []byte, missing bool, err error) {
+	data, err = Read(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil, true, nil
+	}
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = fileError(path, fmt.Sprintf("the file cannot be read (%v); check its owner and mode", failure.Err))
+	}
+	return data, false, err
 }

@@ -8,11 +8,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"mcp-companion/internal/config"
 	"mcp-companion/internal/sys/atomicfile"
@@ -60,9 +58,9 @@ type editor interface {
 
 // Open reads a file, with the record of its earlier edits. A file that does not exist is empty.
 func Open(path string, earlier Record) (*File, error) {
-	data, missing, err := readIfPresent(path)
+	data, missing, err := textfile.ReadIfPresent(path)
 	if err != nil {
-		return nil, err
+		return nil, config.AsProblem(err)
 	}
 	f := &File{Path: path, Missing: missing, record: earlier, read: data}
 	if err := f.parse(data); err != nil {
@@ -79,17 +77,6 @@ func Open(path string, earlier Record) (*File, error) {
 		f.record.Reverse = nil
 	}
 	return f, nil
-}
-
-func readIfPresent(path string) (data []byte, missing bool, err error) {
-	data, err = textfile.Read(path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return nil, true, nil
-	}
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = &textfile.Error{Span: textfile.Span{File: path}, Message: fmt.Sprintf("the file cannot be read (%v); check its owner and mode", failure.Err)}
-	}
-	return data, false, config.AsProblem(err)
 }
 
 func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
@@ -116,14 +103,8 @@ func (f *File) apply(edits []textfile.Edit, err error) error {
 	if err != nil {
 		return config.AsProblem(err)
 	}
-	var reverse []textfile.Edit
-	shift := 0
 	edits = textfile.Merge(edits)
-	for _, edit := range edits {
-		old := string(f.text.Text[edit.Start:edit.End])
-		reverse = append(reverse, textfile.Edit{Start: edit.Start + shift, End: edit.Start + shift + len(edit.Text), Text: old})
-		shift += len(edit.Text) - len(old)
-	}
+	reverse := f.text.Reverse(edits)
 	if len(edits) == 0 || f.parse(f.text.Apply(edits)) != nil {
 		return f.unsafeLayout()
 	}
@@ -176,15 +157,7 @@ func (f *File) Differs(path ...string) bool {
 func (f *File) Discard() { f.discarded = true }
 
 // Writable returns why Save would refuse, as far as that is known in advance.
-func (f *File) Writable() error {
-	if info, err := os.Stat(f.Path); err == nil && info.Mode().Perm()&0o200 == 0 {
-		return fmt.Errorf("%s is read-only; make it writable, or make the change by hand", f.Path)
-	}
-	if target, err := os.Readlink(f.Path); err == nil && f.Missing {
-		return fmt.Errorf("%s is a link to %s, which does not exist; repair or delete the link", f.Path, target)
-	}
-	return nil
-}
+func (f *File) Writable() error { return atomicfile.CheckWritable(f.Path, f.Missing) }
 
 // Save writes the file atomically, and keeps its mode. It refuses if the disk no longer holds what was read.
 func (f *File) Save() error {
@@ -222,11 +195,11 @@ func (f *File) restore() error {
 }
 
 func (f *File) unchanged() error {
-	now, missing, err := readIfPresent(f.Path)
+	now, missing, err := textfile.ReadIfPresent(f.Path)
 	if err == nil && (missing != f.Missing || !bytes.Equal(now, f.read)) {
 		err = fmt.Errorf("%s %w", f.Path, atomicfile.ErrChanged)
 	}
-	return err
+	return config.AsProblem(err)
 }
 
 // Validate checks a record that was read from the disk.

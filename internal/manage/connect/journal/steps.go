@@ -3,7 +3,6 @@ package journal
 import (
 	"bytes"
 	"encoding/json"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -76,7 +75,7 @@ func (f *File) Remove(tag string, at Place, value json.RawMessage) error {
 }
 
 func (s Step) adds(at Place, value json.RawMessage) bool {
-	return slices.Equal(s.Path, at.Path) && Equal(s.New, value)
+	return slices.Equal(s.Path, at.Path) && jsonc.Equal(s.New, value)
 }
 
 // Has reports whether a key has that value, or a list that item.
@@ -84,17 +83,11 @@ func (f *File) Has(at Place, value json.RawMessage) bool {
 	if at.Item {
 		return f.index(at.Path, value) >= 0
 	}
-	return Equal(f.Root.Find(at.Path...).Raw(), value)
+	return jsonc.Equal(f.Root.Find(at.Path...).Raw(), value)
 }
 
 func (f *File) index(path []string, value json.RawMessage) int {
-	return slices.IndexFunc(f.Root.Find(path...).Items(), func(item *jsonc.Node) bool { return Equal(item.Raw(), value) })
-}
-
-// Equal compares two values, whatever their spacing and the order of their keys. Nil equals nothing.
-func Equal(a, b json.RawMessage) bool {
-	var left, right any
-	return json.Unmarshal(a, &left) == nil && json.Unmarshal(b, &right) == nil && reflect.DeepEqual(left, right)
+	return slices.IndexFunc(f.Root.Find(path...).Items(), func(item *jsonc.Node) bool { return jsonc.Equal(item.Raw(), value) })
 }
 
 func (s Step) reversed() Step {
@@ -226,7 +219,7 @@ type line struct {
 func (f *File) show(s Step) {
 	for _, l := range []line{{false, s.Path, s.Old}, {true, s.Path, s.New}} {
 		opposite := slices.IndexFunc(f.lines, func(other line) bool {
-			return other.added != l.added && slices.Equal(other.path, l.path) && Equal(other.value, l.value)
+			return other.added != l.added && slices.Equal(other.path, l.path) && jsonc.Equal(other.value, l.value)
 		})
 		if opposite >= 0 {
 			f.lines = slices.Delete(f.lines, opposite, opposite+1)
