@@ -249,34 +249,3 @@ func (w *writer) remove(fields ...field) {
 		}
 	}
 }
-
-// setPath sets a key below others or, with nil, removes it and the objects that hold nothing else.
-func (o *object) setPath(path []string, value json.RawMessage) {
-	key := path[0]
-	if len(path) > 1 {
-		inner := parseObject(o.values[key])
-		if value == nil && len(inner.keys) == 0 {
-			return
-		}
-		if inner.setPath(path[1:], value); len(inner.keys) > 0 {
-			value = inner.json()
-		}
-	}
-	if value != nil {
-		o.set(key, value)
-		return
-	}
-	delete(o.values, key)
-	o.keys = slices.DeleteFunc(o.keys, func(k string) bool { return k == key })
-}
-
-// parseValue returns nil for text that is no JSON value.
-func parseValue(value json.RawMessage) *jsonc.Node {
-	doc, err := jsonc.Parse("", value)
-	if err != nil {
-		return nil
-	}
-	return doc.Root
-}
-
-func parseObject(value json.RawMessage) *object { return objectOf(parseValue(value)) }

@@ -29,49 +29,6 @@ func (e *Entry) StartsInstalled(paths ...string) bool {
 	return (e.spec.Command == "mcp-companion" || slices.Contains(paths, e.spec.Command)) && len(e.spec.Env) == 0
 }
 
-// object is a JSON object that keeps the order of its keys.
-type object struct {
-	keys   []string
-	values map[string]json.RawMessage
-}
-
-func objectOf(node *jsonc.Node) *object {
-	o := &object{values: map[string]json.RawMessage{}}
-	for _, member := range node.Members() {
-		o.set(member.Key, member.Value.Raw())
-	}
-	return o
-}
-
-func (o *object) set(key string, value json.RawMessage) {
-	if o.values[key] == nil {
-		o.keys = append(o.keys, key)
-	}
-	o.values[key] = value
-}
-
-func (o *object) json() json.RawMessage {
-	text := []byte("{")
-	for i, key := range o.keys {
-		if i > 0 {
-			text = append(text, ',')
-		}
-		text = append(append(append(text, jsonc.Quote(key)...), ':'), o.values[key]...)
-	}
-	return append(text, '}')
-}
-
-func jsonList(items []string) json.RawMessage {
-	text := []byte("[")
-	for i, item := range items {
-		if i > 0 {
-			text = append(text, ',')
-		}
-		text = append(text, jsonc.Quote(item)...)
-	}
-	return append(text, ']')
-}
-
 // Connect returns the change that writes the companion into the file, which has no edits if it is there already. An
 // entry that Connects is brought up to date, and keeps whatever the user added to it.
 func (f *File) Connect(launch Launch) (*Change, error) {

@@ -9,8 +9,8 @@ import (
 	"mcp-companion/internal/config"
 	"mcp-companion/internal/sys/environ"
 	"mcp-companion/internal/text/jsonc"
-	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/internal/text/textfile"
+	"mcp-companion/internal/text/toolname"
 	"mcp-companion/server/api"
 )
 
@@ -138,7 +138,7 @@ func (p ruleList) nodes(top *jsonc.Node, root string) []projectNode {
 // tool returns the tools of one server that a rule is about.
 func (p ruleList) tool(text, key string) (string, bool) {
 	for _, form := range p.prefixes {
-		for _, server := range []string{key, unsafeInName().ReplaceAllString(key, "_")} {
+		for _, server := range []string{key, toolname.Safe(key)} {
 			prefix := strings.Replace(form, "%s", server, 1)
 			if tool, ok := strings.CutPrefix(text, prefix); ok && tool != "" {
 				return strings.TrimRight(strings.Split(tool, "(")[0], ")"), true
@@ -154,8 +154,6 @@ func (p ruleList) tool(text, key string) (string, bool) {
 	}
 	return "", false
 }
-
-var unsafeInName = lazyregexp.New(`[^A-Za-z0-9_-]`)
 
 func actionOf(value *jsonc.Node) api.Action {
 	for _, key := range []string{"default", "enabled", "*"} {
