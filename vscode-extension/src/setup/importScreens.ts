@@ -183,13 +183,13 @@ function resultItem(entry: FileEntry): Item {
   const imported = isImported(entry);
   const cause = imported ? kept : reason;
   const actions = suggestionsFor(entry.commands);
-  const mendable = kept && actions.every(({ command }) => command === 'mcpCompanion.showInstanceLog');
+  const editable = kept && actions.every(({ command }) => command === 'mcpCompanion.showInstanceLog');
   return {
     title: imported && instance.name !== key ? `${key}, as ${instance.name}` : key,
     tone: moved ? 'success' : kept || entry.refused ? 'warning' : 'info',
     badges: [{ text: moved ? 'moved' : imported ? 'imported, still in this file' : 'not imported' }],
     lines: linesOf(cause && sentence(cause), ...notes),
-    actions: mendable ? [editButton(instance.name), ...actions] : actions,
+    actions: editable ? [editButton(instance.name), ...actions] : actions,
   };
 }
 
