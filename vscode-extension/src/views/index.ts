@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import type { Approvals } from '../approvals';
+import { waitingCount } from '../callText';
 import type { Companion } from '../companion';
 import type { Projects } from '../projects';
-import { count } from '../text';
 import { RecentCalls } from './activity';
 import { grantRows } from './gate';
 import { serverRows } from './servers';
@@ -35,7 +35,7 @@ export function showViews(companion: Companion, projects: Projects, approvals: A
   });
   approvals.onChange(() => {
     const value = approvals.waiting.length;
-    activityView.badge = { value, tooltip: `${count(value, 'call')} waiting` };
+    activityView.badge = { value, tooltip: `${waitingCount(approvals.waiting)} waiting` };
     setContext('waiting', value > 0);
   });
 
