@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"mcp-companion/internal/host/pool"
@@ -68,6 +69,7 @@ func TestTailsOfPastServersAreBounded(t *testing.T) {
 		equal(f, "the newest unused tail", f.printed("/noisy99", "db"), "text")
 
 		c.Drop(c.Hold(spec("db")), false)
+		synctest.Wait()
 		for i := range 100 {
 			f.print(fmt.Sprint("/silent", i), "db", "")
 		}
