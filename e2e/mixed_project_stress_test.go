@@ -20,14 +20,14 @@ type mixedBranch struct {
 }
 
 var (
-	mixedMain = mixedBranch{name: "main", workspace: "1", team: "v1"}
+	mixedMain   = mixedBranch{name: "main", workspace: "1", team: "v1"}
+	mixedStrict = mixedBranch{name: "strict", workspace: "1", team: "v2", deniesDrop: true}
 	// The user never trusts or syncs this branch, which also declares the server extra.
 	mixedForeign  = mixedBranch{name: "foreign", workspace: "9", team: "v9", deniesDrop: true}
 	mixedBranches = []mixedBranch{
 		{name: "next", workspace: "2", team: "v2", deniesDrop: true},
-		{name: "strict", workspace: "1", team: "v2", deniesDrop: true},
 		{name: "plain", workspace: "3"},
-		mixedForeign, mixedMain,
+		mixedStrict, mixedForeign, mixedMain,
 	}
 )
 

@@ -124,7 +124,7 @@ func (m *mixedLoad) round(pause time.Duration) {
 	defer close(stop)
 
 	faults := []func(*mixedProject){
-		m.checkoutAny, m.checkoutAny, m.checkoutAny, m.checkoutAny, m.checkoutAny, (*mixedProject).sync, (*mixedProject).sync,
+		m.checkoutAny, m.checkoutAny, m.checkoutAny, m.checkoutAny, m.loosenRules, (*mixedProject).sync, (*mixedProject).sync,
 		m.renameFolder, m.renameDB, m.renameJail, m.crashServer,
 	}
 	for _, i := range m.random.Perm(len(faults)) {
@@ -182,6 +182,18 @@ func (m *mixedLoad) instanceName(project *mixedProject, server string) string {
 
 func (m *mixedLoad) checkoutAny(project *mixedProject) {
 	project.checkout(mixedBranches[m.random.IntN(len(mixedBranches))])
+}
+
+// loosenRules checks out a branch that allows drop, in the middle of a turn that began on one that denies it.
+func (m *mixedLoad) loosenRules(project *mixedProject) {
+	project.checkout(mixedStrict)
+	agent := m.startAgent(project, project.box, []mixedKind{withTurns, withHooks}[m.random.IntN(2)])
+	defer agent.leave()
+	agent.call("db", "echo")
+	project.checkout(mixedMain)
+	for _, server := range mixedServed {
+		agent.call(server, "drop")
+	}
 }
 
 // renameFolder moves the project away under its clients, has a new agent work there, and moves it back.
