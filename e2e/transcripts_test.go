@@ -51,7 +51,7 @@ func replayTranscript(t *testing.T, transcript string) {
 		method, payload, _ := strings.Cut(rest, " ")
 		switch mark {
 		case "->":
-			response = string(editor.Request(method, payload).Raw)
+			response = editor.Request(method, payload).Raw
 		case "~>":
 			editor.Go(method, payload)
 		case "@":
