@@ -19,6 +19,7 @@ import (
 	"mcp-companion/internal/secret"
 	"mcp-companion/internal/sys/buildinfo"
 	"mcp-companion/internal/sys/logfile"
+	"mcp-companion/internal/sys/memory"
 	"mcp-companion/internal/sys/proc"
 	"mcp-companion/server"
 	"mcp-companion/server/api"
@@ -73,6 +74,7 @@ func (s *service) close() {
 
 // openBackground is the service of the background host.
 func openBackground(home string, isMain bool) daemon.Service {
+	memory.CollectLessWhileSmall()
 	options := host.Options{Home: home, Shared: true}
 	if !isMain {
 		// `approve N` reaches one host, where N must not be another call than in the prompt of a second host.

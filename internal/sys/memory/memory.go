@@ -1,5 +1,4 @@
-// Package memory gives the system back what a long-lived process no longer needs. Go alone takes minutes to do so,
-// since a process that has gone quiet collects no garbage.
+// Package memory paces the garbage collector for a long-lived process that works in short spells.
 package memory
 
 import (
@@ -10,18 +9,37 @@ import (
 )
 
 // ReleaseWhenQuiet frees unused memory once the garbage collector has had no work for the time of quiet, and again after
-// each later spell of work. It does not poll.
+// each later spell of work. Go alone takes minutes, since a quiet process collects no garbage.
 func ReleaseWhenQuiet(quiet time.Duration) {
 	timer := time.AfterFunc(quiet, func() {
 		runtime.GC() // Pools keep their contents through one collection.
 		debug.FreeOSMemory()
 	})
-	seen := automaticCollections()
+	const automaticCollections = "/gc/cycles/automatic:gc-cycles"
+	seen := readMetric(automaticCollections)
 	afterEachCollection(func() {
 		// The timer's own collections must not set it again.
-		if now := automaticCollections(); now != seen {
+		if now := readMetric(automaticCollections); now != seen {
 			seen = now
 			timer.Reset(quiet)
+		}
+	})
+}
+
+// CollectLessWhileSmall lets a small heap grow to five times its size between collections, and a larger one to twice its
+// size as usual. Otherwise every second result of 1 MB would start a collection.
+func CollectLessWhileSmall() {
+	const small, percentWhileSmall = 8 << 20, 400
+	usual, current := debug.SetGCPercent(percentWhileSmall), percentWhileSmall
+	afterEachCollection(func() {
+		percent := usual
+		if readMetric("/gc/heap/live:bytes") < small {
+			percent = percentWhileSmall
+		}
+		// Setting it stops the world.
+		if percent != current {
+			current = percent
+			debug.SetGCPercent(percent)
 		}
 	})
 }
@@ -34,8 +52,8 @@ func afterEachCollection(run func()) {
 	}, struct{}{})
 }
 
-func automaticCollections() uint64 {
-	sample := []metrics.Sample{{Name: "/gc/cycles/automatic:gc-cycles"}}
+func readMetric(name string) uint64 {
+	sample := []metrics.Sample{{Name: name}}
 	metrics.Read(sample)
 	return sample[0].Value.Uint64()
 }
