@@ -58,7 +58,7 @@ test-windows: ## Test the Windows build under Wine, on Linux; WINDOWS names pack
 stress: ## Run the fault suites; STRESS=-short for their short form
 	$(AS_BUILT) go test -tags stress $(STRESS) -timeout 30m -run Stress ./registry ./internal/manage/eject ./e2e
 
-bench: bench/node_modules ## Measure against a direct connection and other gateways
+bench: bench/node_modules e2e/agents/node_modules ## Measure against a direct connection and other gateways
 	go run ./bench $(BENCH)
 
 lint: vscode-extension/node_modules ## Run golangci-lint, actionlint, tsc and ESLint

@@ -72,7 +72,7 @@ func parseFlags() options {
 	flag.StringVar(&o.binary, "binary", "", "measure this `program` in place of a new build")
 	flag.StringVar(&o.chart, "chart", "bin/bench.svg", "where to write the chart of call times")
 	flag.StringVar(&o.liveMCPBench, "livemcpbench", "", "the `folder` with LiveMCPBench's tools.json and all_annotations.json")
-	flag.DurationVar(&o.timeout, "timeout", 20*time.Minute, "give up after this long")
+	flag.DurationVar(&o.timeout, "timeout", 30*time.Minute, "give up after this long")
 	flag.Parse()
 	o.rows = strings.Split(*rows, ",")
 	for _, row := range o.rows {
