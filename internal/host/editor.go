@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"time"
 
 	"mcp-companion/internal/host/approval"
 	"mcp-companion/internal/host/project"
@@ -102,7 +103,9 @@ func (e *Editor) Overlay() workspace.Overlay {
 func (e *Editor) Acquire() *Scope { return e.client.acquire() }
 
 // AcquireIn begins a request in one of the editor's turns, or in none for "".
-func (e *Editor) AcquireIn(turn string) (*Scope, error) { return e.client.acquireIn(turnID{id: turn}) }
+func (e *Editor) AcquireIn(turn string) (*Scope, error) {
+	return e.client.acquireIn(turnID{id: turn}, time.Now())
+}
 
 // ForgetSpecs has an instance resolved afresh at its next use.
 func (e *Editor) ForgetSpecs(name string) { e.client.forgetSpecs(name) }

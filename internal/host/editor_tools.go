@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+	"time"
 
 	"mcp-companion/internal/host/dispatch"
 	"mcp-companion/internal/host/pool"
@@ -29,7 +30,7 @@ func (e *Editor) BeginTurn(ctx context.Context, params api.TurnBeginParams) (api
 	}
 	id := turnID{params.Session, rand.Text()}
 	c.host.turns.begin(c, id, nil)
-	scope, err := c.acquireIn(id)
+	scope, err := c.acquireIn(id, time.Now())
 	if err != nil {
 		return api.Turn{}, err
 	}

@@ -1,8 +1,10 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"mcp-companion/internal/host/dispatch"
 	"mcp-companion/internal/host/launch"
@@ -34,11 +36,11 @@ func (c *client) acquire() *Scope {
 }
 
 // acquireIn begins a request in a turn, or in none for the zero turnID. An agent's turn begins with its first request.
-func (c *client) acquireIn(id turnID) (*Scope, error) {
+func (c *client) acquireIn(id turnID, arrived time.Time) (*Scope, error) {
+	c.apply(c.project.SnapshotSince(arrived), false)
 	if id == (turnID{}) {
-		return c.acquire(), nil
+		return newScope(c.retainAttached(), nil), nil
 	}
-	c.current()
 	turns := c.host.turns
 	t := turns.find(c, id)
 	switch {
@@ -147,7 +149,7 @@ func (s *Scope) engineSpec(ctx context.Context) (*launch.Spec, error) {
 
 // do sends one request in a turn, or in none.
 func (c *client) do(ctx context.Context, id turnID, request dispatch.Request) (*mcpwire.Result, error) {
-	scope, err := c.acquireIn(id)
+	scope, err := c.acquireIn(id, cmp.Or(request.Arrived, time.Now()))
 	if unreachable, ok := errors.AsType[*unreachableError](err); ok && request.Method == mcpwire.MethodCallTool {
 		c.host.Dispatcher.AuditUnreachable(c.lastSnapshot().Config, unreachable.location, request)
 	}

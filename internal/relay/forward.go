@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"mcp-companion/internal/host"
 	"mcp-companion/internal/mcpwire"
@@ -128,5 +129,10 @@ func (s *stream) send(ctx context.Context, r *request, server string, caller mcp
 func (r *request) to(server string, caller mcpwire.Caller) host.Request {
 	request := host.Request{Method: r.method, Server: server, Params: r.params, Caller: caller, FromApp: r.fromApp, Searched: r.searched, ReadOnly: r.readOnly}
 	request.Conversation, request.Turn = r.turn()
+	// A request that has waited, as for a list, must also see the rules that were saved meanwhile.
+	const noWait = 5 * time.Millisecond
+	if time.Since(r.arrived) < noWait {
+		request.Arrived = r.arrived
+	}
 	return request
 }

@@ -4,12 +4,26 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
+	"time"
 
 	"mcp-companion/internal/mcpwire"
 	"mcp-companion/internal/text/rawjson"
 )
+
+// timedReader notes when input last arrived, which is no earlier than any line that has been read from it.
+type timedReader struct {
+	source io.Reader
+	last   time.Time
+}
+
+func (r *timedReader) Read(p []byte) (int, error) {
+	n, err := r.source.Read(p)
+	r.last = time.Now()
+	return n, err
+}
 
 // readAndServe reads the next request and serves it, while another goroutine continues to read. It then waits for its
 // next turn to read, since a new goroutine would have to grow its stack again.

@@ -57,8 +57,9 @@ type stream struct {
 	// only is the one server that is served under its own names, or "".
 	only string
 
-	in  *mcpwire.Reader
-	out *writeQueue
+	input *timedReader
+	in    *mcpwire.Reader
+	out   *writeQueue
 	// inputEnded is closed when there is no more to read.
 	inputEnded chan struct{}
 	wg         sync.WaitGroup
@@ -111,9 +112,10 @@ func Serve(ctx context.Context, h *host.Host, from host.Stream, conn io.ReadWrit
 }
 
 func newStream(conn io.ReadWriter, only string, log *slog.Logger) *stream {
+	input := &timedReader{source: conn}
 	return &stream{
 		log: log, agentID: lastAgent.Add(1), only: only,
-		in: mcpwire.NewReader(conn), out: newWriteQueue(conn),
+		input: input, in: mcpwire.NewReader(input), out: newWriteQueue(conn),
 		inputEnded: make(chan struct{}), readNext: make(chan struct{}), inFlight: map[string]*request{},
 		subscriptions: subscriptions{servers: map[string]string{}, changing: map[string]chan struct{}{}, listeners: map[*listener]bool{}},
 	}

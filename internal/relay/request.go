@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"runtime/debug"
+	"time"
 
 	"mcp-companion/internal/mcpwire"
 	"mcp-companion/internal/text/rawjson"
@@ -13,12 +14,13 @@ import (
 
 // request is one request from the agent, until its response is sent.
 type request struct {
-	stream *stream
-	ctx    context.Context
-	cancel context.CancelFunc
-	id     json.RawMessage
-	method string
-	batch  *batch
+	stream  *stream
+	ctx     context.Context
+	cancel  context.CancelFunc
+	id      json.RawMessage
+	method  string
+	batch   *batch
+	arrived time.Time
 
 	params, meta rawjson.Object
 	modern       bool
@@ -69,7 +71,7 @@ func (s *stream) accept(m mcpwire.Message, group *batch) (*request, error) {
 	if !mcpwire.IsValidID(m.ID) {
 		return nil, mcpwire.Errorf(mcpwire.CodeInvalidRequest, "the id of a request must be a string or a number")
 	}
-	r := &request{stream: s, id: m.ID, method: m.Method, batch: group, handler: handlers[m.Method]}
+	r := &request{stream: s, id: m.ID, method: m.Method, batch: group, arrived: s.input.last, handler: handlers[m.Method]}
 	if err := r.readParams(m); err != nil {
 		return nil, err
 	}

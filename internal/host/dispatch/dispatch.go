@@ -98,6 +98,8 @@ type Request struct {
 	Caller mcpwire.Caller
 	// Conversation and Turn are the client's ids for them, if it has any.
 	Conversation, Turn string
+	// Arrived is when the request was read, if that is known. Every rule that was saved before then applies.
+	Arrived time.Time
 	// FromApp is set for an MCP App's own call, which no agent asks its user about.
 	FromApp bool
 	// ByUser is set for a call that the user made in an editor's form.

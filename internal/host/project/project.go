@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"mcp-companion/internal/sandboxdiff"
 	"mcp-companion/internal/sys/environ"
@@ -38,10 +39,9 @@ type Project struct {
 	// locks parallels bindings.
 	locks []*file[lockFile]
 
-	// checking admits one check of the files, and guards lastCheck, the number of the last that has ended.
-	checking    chan struct{}
-	checksBegun atomic.Uint64
-	lastCheck   uint64
+	// checking admits one check of the files, and guards lastCheck, the time at which the last one began.
+	checking  chan struct{}
+	lastCheck time.Time
 	// reloading admits one Reload, so that snapshots are numbered in the order in which they were read.
 	reloading chan struct{}
 	last      atomic.Pointer[Snapshot]
@@ -83,17 +83,18 @@ func (p *Project) Files() []string {
 
 // Snapshot returns the project as it is now, so that a saved rule applies to the very next call. While nothing has
 // changed it returns the same pointer, for one stat of the root and of each file.
-func (p *Project) Snapshot() *Snapshot {
-	arrived := p.checksBegun.Load()
+func (p *Project) Snapshot() *Snapshot { return p.SnapshotSince(time.Now()) }
+
+// SnapshotSince returns a snapshot with every save from before a call arrived. Calls that arrive together share a check.
+func (p *Project) SnapshotSince(arrived time.Time) *Snapshot {
 	p.checking <- struct{}{}
 	defer func() { <-p.checking }()
-	// A check that began after this call did has seen every save that came before the call.
-	if p.lastCheck <= arrived {
-		check := p.checksBegun.Add(1)
+	if !p.lastCheck.After(arrived) {
+		began := time.Now()
 		if !p.isCurrent(p.last.Load()) {
 			p.Reload()
 		}
-		p.lastCheck = check
+		p.lastCheck = began
 	}
 	return p.last.Load()
 }

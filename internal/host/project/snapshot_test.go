@@ -3,6 +3,7 @@ package project
 import (
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"mcp-companion/internal/text/textfile"
 	"mcp-companion/server/api"
@@ -155,13 +156,22 @@ func TestACallSharesNoCheckThatBeganBeforeIt(t *testing.T) {
 			go func() { later <- p.Snapshot() }()
 		}
 		synctest.Wait()
-		checks := p.checksBegun.Load()
 		close(resume)
 		for range 3 {
 			m.expect("after the save", <-later, "drop", api.Deny)
 		}
-		if more := p.checksBegun.Load() - checks; more != 1 {
-			m.Errorf("three calls that waited together made %d checks", more)
-		}
+	})
+}
+
+func TestCallsThatArrivedBeforeACheckShareIt(t *testing.T) {
+	onMachine(t, func(m *machine) {
+		m.save(appBinding)
+		p := m.open("app")
+		arrived := time.Now()
+		time.Sleep(time.Millisecond)
+		p.SnapshotSince(arrived)
+		m.save(configPath, `"mode":"deny"`)
+		m.expect("a call from before the check", p.SnapshotSince(arrived), "drop", api.Allow)
+		m.expect("the next call", p.Snapshot(), "drop", api.Deny)
 	})
 }
