@@ -32,8 +32,9 @@ func (m Message) WriteLine(sink io.Writer) error {
 	e := encoder{pending: (*buffer)[:0], sink: sink}
 	e.message(m)
 	blankLineBreaks(e.pending)
-	*buffer = append(e.pending, '\n')
-	e.write(*buffer)
+	e.pending = append(e.pending, '\n')
+	e.write(e.pending)
+	*buffer = e.pending
 	return e.err
 }
 
