@@ -85,10 +85,10 @@ func dropUnresolvedVariables() {
 
 func forwardStdio(ctx context.Context, dial func(context.Context) (daemon.Conn, error)) error {
 	proc.WidenPipe(os.Stdout)
-	input, restoreInput := pipeio.Inherited(os.Stdin)
-	defer restoreInput()
-	output, restoreOutput := pipeio.Inherited(os.Stdout)
-	defer restoreOutput()
+	input, releaseInput := pipeio.Inherited(os.Stdin)
+	defer releaseInput()
+	output, releaseOutput := pipeio.Inherited(os.Stdout)
+	defer releaseOutput()
 	return forward.Forwarder{Dial: dial, Input: input, Output: output, Stderr: os.Stderr}.Run(ctx)
 }
 

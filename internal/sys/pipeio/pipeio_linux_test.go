@@ -19,33 +19,36 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// blockingPipe is what a process inherits.
-func blockingPipe(t *testing.T) (reader, writer *os.File) {
-	var fds [2]int
-	if err := unix.Pipe2(fds[:], unix.O_CLOEXEC); err != nil {
+// eachKind runs a test on the blocking ends of a pipe, as a shell gives them, and of a pair of sockets, as Node does.
+func eachKind(t *testing.T, test func(t *testing.T, reader, writer *os.File)) {
+	var pipe [2]int
+	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC); err != nil {
 		t.Fatal(err)
 	}
-	reader, writer = os.NewFile(uintptr(fds[0]), "reader"), os.NewFile(uintptr(fds[1]), "writer")
-	t.Cleanup(func() { _, _ = reader.Close(), writer.Close() })
-	return reader, writer
+	for kind, fds := range map[string][2]int{"pipe": pipe, "socket": must(unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0))} {
+		reader, writer := os.NewFile(uintptr(fds[0]), "reader"), os.NewFile(uintptr(fds[1]), "writer")
+		t.Run(kind, func(t *testing.T) { test(t, reader, writer) })
+		_, _ = reader.Close(), writer.Close()
+	}
 }
 
-func TestMoreThanAPipeHoldsArrivesWholeAndThenEnds(t *testing.T) {
-	reader, writer := blockingPipe(t)
-	input, restoreInput := Inherited(reader)
-	defer restoreInput()
-	output, restoreOutput := Inherited(writer)
-	sent := bytes.Repeat([]byte("0123456"), 1<<18)
-	go func() {
-		defer writer.Close()
-		defer restoreOutput()
-		if n, err := output.Write(sent); n != len(sent) || err != nil {
-			t.Errorf("wrote %d bytes: %v", n, err)
+func TestMoreThanABufferHoldsArrivesWholeAndThenEnds(t *testing.T) {
+	eachKind(t, func(t *testing.T, reader, writer *os.File) {
+		input, releaseInput := Inherited(reader)
+		defer releaseInput()
+		output, releaseOutput := Inherited(writer)
+		sent := bytes.Repeat([]byte("0123456"), 1<<18)
+		go func() {
+			defer writer.Close()
+			defer releaseOutput()
+			if n, err := output.Write(sent); n != len(sent) || err != nil {
+				t.Errorf("wrote %d bytes: %v", n, err)
+			}
+		}()
+		if got, err := io.ReadAll(input); !bytes.Equal(got, sent) || err != nil {
+			t.Errorf("read %d of %d bytes: %v", len(got), len(sent), err)
 		}
-	}()
-	if got, err := io.ReadAll(input); !bytes.Equal(got, sent) || err != nil {
-		t.Errorf("read %d of %d bytes: %v", len(got), len(sent), err)
-	}
+	})
 }
 
 func TestErrorsAreTheFilesOwn(t *testing.T) {
@@ -68,18 +71,64 @@ func TestErrorsAreTheFilesOwn(t *testing.T) {
 	}
 }
 
-func TestOnlyAPipeIsNonBlockingAndOnlyUntilRestored(t *testing.T) {
-	pipe, _ := blockingPipe(t)
+func TestThoseWhoShareAnEndKeepItsMode(t *testing.T) {
+	eachKind(t, func(t *testing.T, _, writer *os.File) {
+		output, release := Inherited(writer)
+		defer release()
+		if _, ok := output.(direct); !ok {
+			t.Errorf("the stream is a %T", output)
+		}
+		if must(unix.FcntlInt(writer.Fd(), unix.F_GETFL, 0))&unix.O_NONBLOCK != 0 {
+			t.Error("the shared end has become non-blocking")
+		}
+	})
+}
+
+// Only a call that waits in the runtime's poller can end at a deadline.
+func TestNoCallWaitsInTheKernel(t *testing.T) {
+	eachKind(t, func(t *testing.T, reader, writer *os.File) {
+		open := func(file *os.File) io.ReadWriter {
+			stream, release := Inherited(file)
+			t.Cleanup(release)
+			// Node does this as it starts a child with the same stdio.
+			_ = unix.SetNonblock(int(file.Fd()), false)
+			_ = stream.(direct).file.(*os.File).SetDeadline(time.Now().Add(20 * time.Millisecond))
+			return stream
+		}
+		if _, err := open(reader).Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Errorf("a read with nothing to read: %v", err)
+		}
+		if _, err := open(writer).Write(make([]byte, 8<<20)); !errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Errorf("a write that is not read: %v", err)
+		}
+	})
+}
+
+func TestOneSocketServesAsInputAndOutput(t *testing.T) {
+	fds := must(unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0))
+	stdio, agent := os.NewFile(uintptr(fds[0]), "stdio"), os.NewFile(uintptr(fds[1]), "agent")
+	defer agent.Close()
+	input, releaseInput := Inherited(stdio)
+	output, releaseOutput := Inherited(stdio)
+	go func() {
+		defer stdio.Close()
+		defer releaseInput()
+		defer releaseOutput()
+		_, _ = io.Copy(output, input)
+	}()
+	must(agent.WriteString("ping"))
+	_ = unix.Shutdown(fds[1], unix.SHUT_WR)
+	if got, err := io.ReadAll(agent); string(got) != "ping" || err != nil {
+		t.Errorf("got back %q: %v", got, err)
+	}
+}
+
+func TestARegularFileIsLeftAsItIs(t *testing.T) {
 	regular := must(os.Create(filepath.Join(t.TempDir(), "output")))
 	defer regular.Close()
-	for file, want := range map[*os.File]bool{pipe: true, regular: false} {
-		fd := file.Fd()
-		isNonBlocking := func() bool { return must(unix.FcntlInt(fd, unix.F_GETFL, 0))&unix.O_NONBLOCK != 0 }
-		_, restore := Inherited(file)
-		during := isNonBlocking()
-		restore()
-		if during != want || isNonBlocking() {
-			t.Errorf("%s is non-blocking: %v, and afterwards: %v", file.Name(), during, isNonBlocking())
-		}
+	output, release := Inherited(regular)
+	defer release()
+	if output != io.ReadWriter(regular) {
+		t.Errorf("the stream is a %T", output)
 	}
 }

@@ -11,4 +11,4 @@ import (
 func Direct(file File) io.ReadWriter { return file }
 
 // Inherited returns the file as it is.
-func Inherited(file *os.File) (stream io.ReadWriter, restore func()) { return file, func() {} }
+func Inherited(file *os.File) (stream io.ReadWriter, release func()) { return file, func() {} }
