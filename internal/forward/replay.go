@@ -92,7 +92,7 @@ func (s *session) recordAcknowledged(params rawjson.Object) (notifications []mcp
 	}
 	if !same[0].acknowledged {
 		same[0].acknowledged = true
-		s.signal()
+		s.changed.Send()
 		return nil, false
 	}
 	meta := rawjson.Object{{Name: mcpwire.MetaSubscriptionID, Value: id}}

@@ -6,13 +6,14 @@ import (
 	"sync"
 
 	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/sys/notify"
 	"mcp-companion/internal/text/rawjson"
 )
 
 // session is the state that outlives a host: the requests in flight, and what the agent has set up.
 type session struct {
 	// changed is signalled when the result of outstanding may have changed.
-	changed chan struct{}
+	changed notify.Signal
 
 	mu sync.Mutex
 	// requests holds those in flight by id. There is more than one only if the agent reuses an id too early.
@@ -37,7 +38,7 @@ func (r *request) isRepeatable() bool {
 
 func newSession() *session {
 	return &session{
-		changed:   make(chan struct{}, 1),
+		changed:   notify.NewSignal(),
 		requests:  map[string][]*request{},
 		questions: map[string]json.RawMessage{},
 		setup:     setup{subscriptions: map[string]json.RawMessage{}},
@@ -95,15 +96,8 @@ func (s *session) take(id json.RawMessage) *request {
 	default:
 		s.requests[key] = same[:len(same)-1]
 	}
-	s.signal()
+	s.changed.Send()
 	return same[len(same)-1]
-}
-
-func (s *session) signal() {
-	select {
-	case s.changed <- struct{}{}:
-	default:
-	}
 }
 
 // recordHost records a line from the host, and returns what the agent should get instead of it, if anything.
@@ -113,7 +107,7 @@ func (s *session) recordHost(m mcpwire.Message, line []byte) (instead []mcpwire.
 	switch {
 	case m.IsRequest():
 		s.questions[idKey(m.ID)] = bytes.Clone(m.ID)
-		s.signal()
+		s.changed.Send()
 	case m.Method == mcpwire.NotifyCancelled:
 		delete(s.questions, idKey(paramsOf(m).Get("requestId")))
 	case m.Method == mcpwire.NotifyAcknowledged:
@@ -165,7 +159,7 @@ func (s *session) outstanding() (questions []json.RawMessage, waiting bool) {
 func (s *session) abandon(reason string, repeatableToo bool) []mcpwire.Message {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	defer s.signal()
+	defer s.changed.Send()
 	var messages []mcpwire.Message
 	for _, id := range s.questions {
 		params := rawjson.Object{{Name: "requestId", Value: id}, {Name: "reason", Value: rawjson.Quote(reason)}}

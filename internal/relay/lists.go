@@ -14,8 +14,8 @@ func listHandler(kind mcpwire.ListKind) handler {
 
 // list answers in one page, because many agents read no second one.
 func (s *stream) list(r *request, kind mcpwire.ListKind) (json.RawMessage, error) {
-	if r.params.Text("cursor") != "" {
-		return nil, invalidParams("the cursor is not valid: %s comes in one page, so ask again without it", r.method)
+	if err := r.checkNoCursor(); err != nil {
+		return nil, err
 	}
 	listings, err := s.listings(r, kind)
 	if err != nil {
@@ -35,6 +35,13 @@ func (s *stream) list(r *request, kind mcpwire.ListKind) (json.RawMessage, error
 		result = append(result, noCacheHints...)
 	}
 	return result.Bytes(), nil
+}
+
+func (r *request) checkNoCursor() error {
+	if r.params.Text("cursor") != "" {
+		return invalidParams("the cursor is not valid: %s comes in one page, so ask again without it", r.method)
+	}
+	return nil
 }
 
 func (s *stream) toolDefinitions(r *request, listings []host.Listing) []json.RawMessage {

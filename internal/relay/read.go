@@ -115,8 +115,7 @@ func (s *stream) receive(line []byte, group *batch) *request {
 func (s *stream) handleNotification(m mcpwire.Message) {
 	switch {
 	case m.Method == mcpwire.NotifyCancelled:
-		params, _ := rawjson.ParseObject(m.Params)
-		s.cancel(params.Get("requestId"))
+		s.cancel(m.Members.Get("requestId"))
 	case m.Method == mcpwire.NotifyRootsChanged:
 		s.roots.changes.Add(1)
 	case !strings.HasPrefix(m.Method, "notifications/"):

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/sys/notify"
 	"mcp-companion/internal/text/rawjson"
 )
 
@@ -38,9 +39,9 @@ type task struct {
 	// questions holds the open ones, oldest first.
 	questions []*taskQuestion
 	asked     int
-	// waiter is a legacy agent's latest tasks/result. waiterChanged is closed when there is a newer one.
+	// waiter is a legacy agent's latest tasks/result. waiterChanged is sent when there is a newer one.
 	waiter        *request
-	waiterChanged chan struct{}
+	waiterChanged notify.Broadcast
 	final         *callResult
 }
 
@@ -58,7 +59,7 @@ func (s *stream) forwardAsTask(ctx context.Context, r *request, server string, c
 	callCtx, cancel := context.WithCancel(s.ctx)
 	t := &task{
 		stream: s, id: rand.Text(), created: time.Now(), updated: time.Now(), request: caller, client: r.client, cancel: cancel,
-		started: make(chan struct{}), ended: make(chan struct{}), waiterChanged: make(chan struct{}),
+		started: make(chan struct{}), ended: make(chan struct{}),
 	}
 	detach := context.AfterFunc(ctx, cancel)
 	s.wg.Go(func() {
@@ -280,7 +281,7 @@ func (t *task) askWaiter(ctx context.Context, method string, params json.RawMess
 	}
 	for {
 		t.mu.Lock()
-		waiter, changed := t.waiter, t.waiterChanged
+		waiter, changed := t.waiter, t.waiterChanged.Next()
 		t.mu.Unlock()
 		if waiter != nil && waiter.ctx.Err() == nil {
 			answer, err := directCaller{waiter}.Ask(ctx, method, mcpwire.WithRelatedTask(params, t.id))
@@ -297,6 +298,6 @@ func (t *task) askWaiter(ctx context.Context, method string, params json.RawMess
 func (t *task) setWaiter(r *request) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	close(t.waiterChanged)
-	t.waiter, t.waiterChanged = r, make(chan struct{})
+	t.waiter = r
+	t.waiterChanged.Send()
 }

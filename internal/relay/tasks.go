@@ -155,8 +155,8 @@ func (t *task) serveCancel(r *request) (json.RawMessage, error) {
 }
 
 func (s *stream) listTasks(r *request) (json.RawMessage, error) {
-	if r.params.Text("cursor") != "" {
-		return nil, invalidParams("the cursor is not valid: %s comes in one page, so ask again without it", r.method)
+	if err := r.checkNoCursor(); err != nil {
+		return nil, err
 	}
 	var states []json.RawMessage
 	for _, t := range s.tasks.of(r.client) {

@@ -114,7 +114,7 @@ func (s *Session) handleNotification(m mcpwire.Message, origin *call) {
 		s.handleLog(m, params.Text("level"), cmp.Or(s.callOfTask(mcpwire.RelatedTask(m.Params)), origin))
 	case mcpwire.NotifyTaskStatus:
 		if c := s.callOfTask(params.Text("taskId")); c != nil {
-			c.task.pollSoon()
+			c.task.pollNow.Send()
 		}
 	case mcpwire.NotifyCancelled:
 		s.handleCancelled(params.Get("requestId"))

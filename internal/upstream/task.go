@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/sys/notify"
 	"mcp-companion/internal/text/rawjson"
 )
 
@@ -18,8 +19,10 @@ import (
 type task struct {
 	mcpwire.Caller
 	session *Session
-	// announced is closed once the caller knows of the task. changed is signalled when it is worth polling at once.
-	announced, changed chan struct{}
+	// announced is closed once the caller knows of the task.
+	announced chan struct{}
+	// pollNow ends the wait for the next poll.
+	pollNow notify.Signal
 
 	// standIn is nil until the server has made the task. It holds the id of the call, under which progress goes on.
 	standIn *call
@@ -48,7 +51,7 @@ func (s *Session) allowTask(r *request, definition json.RawMessage, agentParams 
 		// The agent's ttl is not passed on: it is the relay that keeps the result for the agent.
 		r.params = r.params.With("task", emptyObject)
 	}
-	r.task = &task{Caller: r.caller, session: s, announced: make(chan struct{}), changed: make(chan struct{}, 1)}
+	r.task = &task{Caller: r.caller, session: s, announced: make(chan struct{}), pollNow: notify.NewSignal()}
 }
 
 // openTask returns the call that stands in for the task, or nil if the result is none. It runs as the result is read,
@@ -87,13 +90,6 @@ func (s *Session) callOfTask(id string) *call {
 		}
 	}
 	return nil
-}
-
-func (t *task) pollSoon() {
-	select {
-	case t.changed <- struct{}{}:
-	default:
-	}
 }
 
 // report tells the caller how the task is doing, also as progress, which is all that an agent without tasks can hear.

@@ -66,7 +66,7 @@ func (t *task) followLegacy(ctx context.Context) (json.RawMessage, error) {
 func (t *task) followModern(ctx context.Context) (json.RawMessage, error) {
 	// The first state has neither questions nor a result.
 	if t.status() != mcpwire.TaskWorking {
-		t.pollSoon()
+		t.pollNow.Send()
 	}
 	// The server may go on listing a question for a while after it has the answer.
 	answered := map[string]bool{}
@@ -84,7 +84,7 @@ func (t *task) followModern(ctx context.Context) (json.RawMessage, error) {
 				if _, err := t.send(ctx, mcpwire.MethodUpdateTask, rawjson.Object{{Name: "inputResponses", Value: responses.Bytes()}}); err != nil {
 					return nil, err
 				}
-				t.pollSoon()
+				t.pollNow.Send()
 			}
 			for _, response := range responses {
 				answered[response.Name] = true
@@ -174,7 +174,7 @@ func (t *task) pollUntil(ctx context.Context, reached func() bool) error {
 func (t *task) waitAndPoll(ctx context.Context) error {
 	select {
 	case <-time.After(t.pollInterval()):
-	case <-t.changed:
+	case <-t.pollNow:
 	case <-t.standIn.done:
 		return cmp.Or(t.standIn.err, errors.New("the server answered the call twice"))
 	case <-ctx.Done():

@@ -37,8 +37,7 @@ type History struct {
 	Masker  *secret.Masker
 }
 
-// A call's id is its start, which its line in the audit log has too.
-// ID returns the id of the call that began at start.
+// ID returns the id of the call that began at start, a time that its line in the audit log has too.
 func ID(start time.Time) string { return strconv.FormatInt(start.UnixNano(), 36) }
 
 func parseID(id string) (time.Time, error) {

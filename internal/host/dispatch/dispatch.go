@@ -193,3 +193,9 @@ func (x *exchange) run(ctx context.Context, stages ...stage) error {
 func (x *exchange) refuse(result json.RawMessage) {
 	x.result, x.refused = &mcpwire.Result{Raw: result}, true
 }
+
+// refuseCall ends a call that the gate has not denied with a tool error. decidedBy is for the audit log.
+func (x *exchange) refuseCall(decidedBy, text string) {
+	x.permit, x.answer = nil, answerRecord{decidedBy: decidedBy}
+	x.refuse(mcpwire.ToolError(text))
+}

@@ -87,10 +87,9 @@ func (c maskedCaller) Input(ctx context.Context, result json.RawMessage) (json.R
 // writes it back. Putting the secret back instead would let the model send it anywhere.
 func checkMasks(_ context.Context, x *exchange) error {
 	if x.MasksResults() && !x.ByUser && !x.call.IsReadOnly() && bytes.Contains(x.call.Arguments, []byte(secret.Masked)) {
-		x.permit, x.answer = nil, answerRecord{decidedBy: "results.maskSecrets, for a mask in the arguments"}
-		x.refuse(mcpwire.ToolError("The tool was not called, since its arguments hold " + secret.Masked + ". mcp-companion shows that in " +
-			"place of a secret (results.maskSecrets), and writing it back would destroy the real value. Change only the parts " +
-			"that have no mask, leave the mask out, or ask the user to make this change."))
+		x.refuseCall("results.maskSecrets, for a mask in the arguments", "The tool was not called, since its arguments hold "+secret.Masked+". mcp-companion shows that in "+
+			"place of a secret (results.maskSecrets), and writing it back would destroy the real value. Change only the parts "+
+			"that have no mask, leave the mask out, or ask the user to make this change.")
 	}
 	return nil
 }

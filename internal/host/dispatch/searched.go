@@ -17,14 +17,10 @@ func checkSearched(_ context.Context, x *exchange) error {
 	if !x.Searched {
 		return nil
 	}
-	refuse := func(decidedBy, text string) {
-		x.permit, x.answer = nil, answerRecord{decidedBy: decidedBy}
-		x.refuse(mcpwire.ToolError(text))
-	}
 	if x.ReadOnly && !x.call.IsReadOnly() {
-		refuse("call_read_tool, for a tool that is not read-only", "This tool does not count as read-only, so it was not called. Use call_tool.")
+		x.refuseCall("call_read_tool, for a tool that is not read-only", "This tool does not count as read-only, so it was not called. Use call_tool.")
 	} else if err := toolschema.CheckArguments(x.inputSchema(), x.Params.Get("arguments")); err != nil {
-		refuse("the arguments do not fit the tool's schema", fmt.Sprintf("The tool was not called, since its arguments are wrong: %.500s\n%s", x.Masker.Mask(err.Error()), x.schemaHint()))
+		x.refuseCall("the arguments do not fit the tool's schema", fmt.Sprintf("The tool was not called, since its arguments are wrong: %.500s\n%s", x.Masker.Mask(err.Error()), x.schemaHint()))
 	}
 	return nil
 }

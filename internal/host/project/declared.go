@@ -74,12 +74,10 @@ func declinedDetail(key string) string {
 	return fmt.Sprintf("you declined it; `%s` undoes that", SyncCommand(api.ChoiceReset, key))
 }
 
-func servedName(instance *registry.Instance) string { return cmp.Or(instance.Alias, instance.Name) }
-
 // rank orders the instances that want one name. One that sync made comes last, unless the user chose it over the best of
 // their own, which own has by name.
 func (s *Snapshot) rank(instance *registry.Instance, own map[string]*registry.Instance) int {
-	record, rival := s.Registry.DeclarationOf(instance), own[servedName(instance)]
+	record, rival := s.Registry.DeclarationOf(instance), own[instance.ServedName()]
 	switch {
 	case record == nil:
 		return s.match(instance)
@@ -95,7 +93,7 @@ func (s *Snapshot) ownByName(instances []*registry.Instance) map[string]*registr
 	own := map[string]*registry.Instance{}
 	for _, instance := range slices.Backward(instances) {
 		if s.Registry.DeclarationOf(instance) == nil {
-			own[servedName(instance)] = instance
+			own[instance.ServedName()] = instance
 		}
 	}
 	return own
@@ -106,7 +104,7 @@ func (set *serverSet) addDeclared(s *Snapshot, own map[string]*registry.Instance
 	for _, entry := range s.declaredEntries() {
 		d := Declared{DeclaredServer: api.DeclaredServer{Key: entry.Key}, Entry: entry, Namesake: own[entry.Key]}
 		d.Record, d.Synced = s.Registry.Declaration(s.MainRoot, entry.Key)
-		if d.Synced != nil && servedName(d.Synced) != d.Key {
+		if d.Synced != nil && d.Synced.ServedName() != d.Key {
 			d.Namesake = nil // the user has given it another alias, so both are served
 		}
 		if entry.Err() == nil {

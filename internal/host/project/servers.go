@@ -51,7 +51,7 @@ func newServerSet(s, last *Snapshot) *serverSet {
 	// reserved has the names that an enclosing project gives to instances of its own.
 	reserved := map[string]string{}
 	for _, instance := range s.Registry.Instances() {
-		switch name, withheld := servedName(instance), cmp.Or(s.withheldByBinding(instance), s.withheld(instance)); {
+		switch name, withheld := instance.ServedName(), cmp.Or(s.withheldByBinding(instance), s.withheld(instance)); {
 		case strings.EqualFold(instance.Name, s.Key) || strings.EqualFold(name, s.Key):
 			set.exclude(instance, api.StateShadowed, "the workspace's engine holds the key "+s.Key)
 		case !s.InScope(instance):
@@ -73,7 +73,7 @@ func newServerSet(s, last *Snapshot) *serverSet {
 	own := s.ownByName(candidates)
 	slices.SortStableFunc(candidates, func(a, b *registry.Instance) int { return s.rank(b, own) - s.rank(a, own) })
 	for _, instance := range candidates {
-		switch name := servedName(instance); {
+		switch name := instance.ServedName(); {
 		case set.byName[name] != nil && s.Registry.DeclarationOf(instance) != nil && !set.byName[name].Synced:
 			set.exclude(instance, api.StateShadowed, "your own instance "+set.byName[name].ID+" is served in its place")
 		case set.byName[name] != nil:

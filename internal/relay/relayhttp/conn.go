@@ -131,7 +131,7 @@ func (c call) retag(payload json.RawMessage) json.RawMessage {
 	return members.With("_meta", members.Object("_meta").With(mcpwire.MetaSubscriptionID, c.clientID).Bytes()).Bytes()
 }
 
-// request sends a request whose response goes to box.
+// request sends a request whose response goes to queue.
 func (rc *relayConn) request(m mcpwire.Message, queue *responseQueue) {
 	queue.expect()
 	rc.mu.Lock()

@@ -141,8 +141,8 @@ func (m *headerParams) check(r *http.Request, rc *relayConn, params rawjson.Obje
 	return nil
 }
 
-func sameNumber(a, q string) bool {
+func sameNumber(a, b string) bool {
 	x, errX := strconv.ParseFloat(a, 64)
-	y, errY := strconv.ParseFloat(q, 64)
+	y, errY := strconv.ParseFloat(b, 64)
 	return errX == nil && errY == nil && x == y
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mcp-companion/internal/mcpwire"
+	"mcp-companion/internal/sys/notify"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 type responseQueue struct {
 	// streams is set if the client accepts an event stream, and so notifications and requests too.
 	streams bool
-	ready   chan struct{}
+	ready   notify.Signal
 
 	mu       sync.Mutex
 	messages []mcpwire.Message
@@ -34,7 +35,7 @@ type responseQueue struct {
 }
 
 func newResponseQueue(streams bool) *responseQueue {
-	return &responseQueue{streams: streams, ready: make(chan struct{}, 1)}
+	return &responseQueue{streams: streams, ready: notify.NewSignal()}
 }
 
 func responseQueueFor(r *http.Request) *responseQueue {
@@ -55,7 +56,7 @@ func (q *responseQueue) complete(response *mcpwire.Message) {
 	if q.open--; response != nil {
 		q.messages = append(q.messages, *response)
 	}
-	q.signal()
+	q.ready.Send()
 }
 
 // put adds a notification or a question, unless too much is waiting.
@@ -67,14 +68,7 @@ func (q *responseQueue) put(m mcpwire.Message) {
 		return
 	}
 	q.messages, q.backlog = append(q.messages, m), q.backlog+len(m.Params)+messageOverhead
-	q.signal()
-}
-
-func (q *responseQueue) signal() {
-	select {
-	case q.ready <- struct{}{}:
-	default:
-	}
+	q.ready.Send()
 }
 
 func (q *responseQueue) take() (messages []mcpwire.Message, done bool) {

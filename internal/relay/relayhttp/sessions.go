@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"mcp-companion/internal/mcpwire"
-	"mcp-companion/internal/text/rawjson"
 )
 
 // maxSessions limits the legacy sessions. Many clients never end theirs, so the least recently used is evicted.
@@ -37,8 +36,7 @@ func (e *endpoint) postLegacy(w http.ResponseWriter, r *http.Request, messages [
 			asked = true
 			rc.request(m, queue)
 		case m.Method == mcpwire.NotifyCancelled:
-			params, _ := rawjson.ParseObject(m.Params)
-			rc.cancel(func(c call) bool { return bytes.Equal(c.clientID, params.Get("requestId")) })
+			rc.cancel(func(c call) bool { return bytes.Equal(c.clientID, m.Members.Get("requestId")) })
 		default:
 			rc.send(m)
 		}
@@ -136,7 +134,7 @@ func (e *endpoint) watchSession(w http.ResponseWriter, r *http.Request) {
 	rc.stopWatching = cancel
 	rc.mu.Unlock()
 	// The stream that is replaced may have taken the signal for a message that it left behind.
-	defer rc.unrelated.signal()
+	defer rc.unrelated.ready.Send()
 	rc.unrelated.stream(ctx, w, nil, true)
 }
 
