@@ -68,7 +68,7 @@ func firstIssue(issues *cel.Issues) error {
 		message += fmt.Sprintf(" at character %d", column+1)
 	}
 	if strings.HasPrefix(message, "undeclared reference") {
-		message += "; it can use args, instance, tool, annotations, workspace, root, client and inside(path, folder)"
+		message += "; it can use args, instance, tool, annotations, workspace, root, client, searched and inside(path, folder)"
 	}
 	return errors.New(message)
 }
