@@ -8,12 +8,11 @@ import (
 // ConnectionPrompt is the question about a confined server's connection to target. Of the call it takes the instance and
 // the place. The target is never shortened, since its end says whose it is.
 func ConnectionPrompt(call Call, target string) string {
-	part := func(text string) string { return truncate(escapeForEditor(text), partLimit) }
-	place := part(call.Root)
+	place := promptPart(call.Root)
 	if call.Workspace != "" {
-		place = "workspace " + part(call.Workspace)
+		place = "workspace " + promptPart(call.Workspace)
 	}
-	return fmt.Sprintf("The server %s in %s wants to connect to %s.", part(call.Instance), place, escapeForEditor(target))
+	return fmt.Sprintf("The server %s in %s wants to connect to %s.", promptPart(call.Instance), place, escapeForEditor(target))
 }
 
 // ConnectionBrief is ConnectionPrompt in the four short lines of Brief.

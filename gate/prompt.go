@@ -78,19 +78,20 @@ func promptCommand(words ...string) string {
 	return truncate(escapeForEditor(shell.Command(append([]string{"mcp-companion"}, words...)...)), 2*partLimit)
 }
 
+func promptPart(text string) string { return truncate(escapeForEditor(text), partLimit) }
+
 func whoCallsWhat(call *Call, workspaceName string) string {
-	part := func(text string) string { return truncate(escapeForEditor(text), partLimit) }
-	text := fmt.Sprintf("%s wants to call %s", part(cmp.Or(call.Client, "An agent")), part(call.Tool))
+	text := fmt.Sprintf("%s wants to call %s", promptPart(cmp.Or(call.Client, "An agent")), promptPart(call.Tool))
 	if call.Instance != "" {
-		text += " on " + part(call.displayName())
+		text += " on " + promptPart(call.displayName())
 	}
 	switch {
 	case call.Workspace != "" && workspaceName != "" && workspaceName != call.Workspace:
-		text += fmt.Sprintf(" in workspace %s (%s)", part(workspaceName), part(call.Workspace))
+		text += fmt.Sprintf(" in workspace %s (%s)", promptPart(workspaceName), promptPart(call.Workspace))
 	case call.Workspace != "":
-		text += " in workspace " + part(call.Workspace)
+		text += " in workspace " + promptPart(call.Workspace)
 	case call.Root != "":
-		text += " in " + part(call.Root)
+		text += " in " + promptPart(call.Root)
 	}
 	return text + "."
 }

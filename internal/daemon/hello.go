@@ -80,22 +80,22 @@ const (
 )
 
 func newHello(version string, stream Stream) clientHello {
-	g := clientHello{Version: version, Project: []byte(stream.Dir), Environment: [][]byte{}, Process: stream.Process}
+	h := clientHello{Version: version, Project: []byte(stream.Dir), Environment: [][]byte{}, Process: stream.Process}
 	for _, pair := range stream.Env.Pairs() {
-		g.Environment = append(g.Environment, []byte(pair))
+		h.Environment = append(h.Environment, []byte(pair))
 	}
-	g.Mode, _ = json.Marshal(stream.Mode)
-	return g
+	h.Mode, _ = json.Marshal(stream.Mode)
+	return h
 }
 
 // stream also reports whether this version understands all of the mode.
-func (g clientHello) stream() (stream Stream, understood bool) {
-	pairs := make([]string, len(g.Environment))
-	for i, pair := range g.Environment {
+func (h clientHello) stream() (stream Stream, understood bool) {
+	pairs := make([]string, len(h.Environment))
+	for i, pair := range h.Environment {
 		pairs[i] = string(pair)
 	}
-	stream = Stream{Dir: string(g.Project), Env: environ.New(pairs), Process: g.Process}
-	decoder := json.NewDecoder(bytes.NewReader(g.Mode))
+	stream = Stream{Dir: string(h.Project), Env: environ.New(pairs), Process: h.Process}
+	decoder := json.NewDecoder(bytes.NewReader(h.Mode))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(&stream.Mode)
 	return stream, err == nil && (stream.Mode.Kind == Editor || stream.Mode.Kind == Agent)

@@ -22,19 +22,19 @@ const (
 
 func runDirOf(home string) runDir { return runDir(filepath.Join(home, "run")) }
 
-func (f runDir) path(name string) string { return filepath.Join(string(f), name) }
+func (d runDir) path(name string) string { return filepath.Join(string(d), name) }
 
 // prepare makes the folder, or checks the one that is there.
-func (f runDir) prepare() error {
-	if err := os.MkdirAll(string(f), 0o700); err != nil {
+func (d runDir) prepare() error {
+	if err := os.MkdirAll(string(d), 0o700); err != nil {
 		return err
 	}
-	return makePrivate(string(f))
+	return makePrivate(string(d))
 }
 
 // lock waits for a lock until ctx ends.
-func (f runDir) lock(ctx context.Context, name string) (*flock.Flock, error) {
-	lock := flock.New(f.path(name), flock.SetPermissions(0o600))
+func (d runDir) lock(ctx context.Context, name string) (*flock.Flock, error) {
+	lock := flock.New(d.path(name), flock.SetPermissions(0o600))
 	if locked, err := lock.TryLock(); locked || err != nil {
 		return lock, err
 	}
@@ -59,10 +59,10 @@ func (f runDir) lock(ctx context.Context, name string) (*flock.Flock, error) {
 const maxAddress = 103
 
 // withAddress gives use a path to a slot's socket that fits into a socket address.
-func (f runDir) withAddress(slot string, use func(*net.UnixAddr) error) error {
-	path := f.path(slot + socketSuffix)
+func (d runDir) withAddress(slot string, use func(*net.UnixAddr) error) error {
+	path := d.path(slot + socketSuffix)
 	if len(path) > maxAddress {
-		short, release, err := shorten(string(f))
+		short, release, err := shorten(string(d))
 		if err != nil {
 			return fmt.Errorf("%s is too long for a socket, and no shorter path could be made: %w", path, err)
 		}
@@ -73,9 +73,9 @@ func (f runDir) withAddress(slot string, use func(*net.UnixAddr) error) error {
 }
 
 // listen requires the slot's lock, so any existing socket is stale.
-func (f runDir) listen(slot string) (listener *net.UnixListener, err error) {
-	_ = os.Remove(f.path(slot + socketSuffix))
-	err = f.withAddress(slot, func(address *net.UnixAddr) error {
+func (d runDir) listen(slot string) (listener *net.UnixListener, err error) {
+	_ = os.Remove(d.path(slot + socketSuffix))
+	err = d.withAddress(slot, func(address *net.UnixAddr) error {
 		if listener, err = net.ListenUnix("unix", address); err == nil {
 			listener.SetUnlinkOnClose(false)
 		}
@@ -84,8 +84,8 @@ func (f runDir) listen(slot string) (listener *net.UnixListener, err error) {
 	return listener, err
 }
 
-func (f runDir) dial(slot string) (conn *net.UnixConn, err error) {
-	err = f.withAddress(slot, func(address *net.UnixAddr) error {
+func (d runDir) dial(slot string) (conn *net.UnixConn, err error) {
+	err = d.withAddress(slot, func(address *net.UnixAddr) error {
 		conn, err = net.DialUnix("unix", nil, address)
 		return err
 	})

@@ -29,20 +29,20 @@ func newTransport(input, output endpoint) transport {
 	return transport{input, output, bufio.NewReader(pipeio.Direct(input)), pipeio.Direct(output)}
 }
 
-func (w transport) closeWrite() error {
-	if socket, ok := w.output.(*net.UnixConn); ok {
+func (t transport) closeWrite() error {
+	if socket, ok := t.output.(*net.UnixConn); ok {
 		return socket.CloseWrite()
 	}
-	return w.output.Close()
+	return t.output.Close()
 }
 
-func (w transport) close() {
-	_, _ = w.input.Close(), w.output.Close()
+func (t transport) close() {
+	_, _ = t.input.Close(), t.output.Close()
 }
 
 // interrupt fails every read and write, present and future, and closes nothing.
-func (w transport) interrupt() error {
-	return errors.Join(w.input.SetDeadline(pastDeadline), w.output.SetDeadline(pastDeadline))
+func (t transport) interrupt() error {
+	return errors.Join(t.input.SetDeadline(pastDeadline), t.output.SetDeadline(pastDeadline))
 }
 
 var pastDeadline = time.Unix(1, 0)

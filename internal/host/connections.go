@@ -142,9 +142,9 @@ func (o *hostsOwner) Audit(decision egress.Decision) {
 	o.host.Dispatcher.AuditConnection(o.host.loader.Config(), at, o.spec.Name, decision)
 }
 
-// visitor is the client as one who can be asked about a connection.
-func (c *client) visitor() egress.Visitor {
-	return egress.Visitor{Editor: c.approver, Terminal: c.isTerminal()}
+// requester is the client as one who can be asked about a connection.
+func (c *client) requester() egress.Requester {
+	return egress.Requester{Editor: c.approver, Terminal: c.isTerminal()}
 }
 
 // isTerminal reports whether the client is a command that can ask its user, and that ends with its request.

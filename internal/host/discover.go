@@ -140,7 +140,7 @@ func (d discoverer) inEmptyFolder(ctx context.Context, server *project.Server) (
 		// It may hold a port or a lock that it needs in a project too.
 		lease.AwaitExit(context.WithoutCancel(ctx))
 	}()
-	defer lease.Guard().Visit(ctx, c.visitor()).Leave()
+	defer lease.Guard().Track(ctx, c.requester()).End()
 	switch known, hangs := lease.Stored(); {
 	case len(d.params.Names) > 0:
 	case known != nil:

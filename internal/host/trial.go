@@ -28,7 +28,7 @@ func (e *Editor) Try(ctx context.Context, instance *registry.Instance, useLogin 
 	var trial api.Trial
 	spec, err := resolver.Instance(ctx, c.launchClient(), snapshot.Location, server)
 	if err == nil {
-		trial.Tools, trial.Log, err = c.host.Pool.Try(ctx, spec, resolver.Masker, c.visitor())
+		trial.Tools, trial.Log, err = c.host.Pool.Try(ctx, spec, resolver.Masker, c.requester())
 	}
 	if err != nil {
 		trial.Failure = explainFailure(instance, err, func(text string) string { return c.host.Mask(resolver.Masker.Mask(text)) })

@@ -88,7 +88,7 @@ func (e *Editor) planFromCatalog(ctx context.Context, params api.CatalogAddParam
 // sharedInstances names the instances that stand for a server that the project declares.
 func sharedInstances(snapshot *project.Snapshot) (names []string) {
 	for _, declared := range snapshot.Declared() {
-		if instance := cmp.Or(declared.Equivalent, declared.Synced, declared.Namesake); instance != nil {
+		if instance := cmp.Or(declared.Equivalent, declared.Synced, declared.SameName); instance != nil {
 			names = append(names, instance.Name)
 		}
 	}

@@ -36,64 +36,64 @@ const (
 	maxEnvelopeString = 1 << 10
 )
 
-func (o *envelopeScanner) add(data []byte) {
+func (e *envelopeScanner) add(data []byte) {
 	for _, c := range data {
-		if o.inString {
-			o.addInString(c)
+		if e.inString {
+			e.addInString(c)
 			continue
 		}
 		switch c {
 		case '{', '[':
-			if o.depth++; o.depth <= 2 {
-				o.keep(c)
+			if e.depth++; e.depth <= 2 {
+				e.keep(c)
 			}
 		case '}', ']':
-			if o.depth--; o.depth < 2 {
-				o.keep(c)
+			if e.depth--; e.depth < 2 {
+				e.keep(c)
 			}
 		case ' ', '\t', '\r', '\n':
 		default:
-			if o.depth == 1 {
-				o.keep(c)
+			if e.depth == 1 {
+				e.keep(c)
 			}
 			if c == '"' {
-				o.inString, o.emptying, o.stringStart = true, o.depth != 1, len(o.text)
+				e.inString, e.emptying, e.stringStart = true, e.depth != 1, len(e.text)
 			}
 		}
 	}
 }
 
-func (o *envelopeScanner) addInString(c byte) {
-	if c == '"' && !o.escaped {
-		o.inString = false
-		if o.depth == 1 {
-			o.keep(c)
+func (e *envelopeScanner) addInString(c byte) {
+	if c == '"' && !e.escaped {
+		e.inString = false
+		if e.depth == 1 {
+			e.keep(c)
 		}
 		return
 	}
-	o.escaped = c == '\\' && !o.escaped
-	if o.emptying {
+	e.escaped = c == '\\' && !e.escaped
+	if e.emptying {
 		return
 	}
-	o.keep(c)
-	if len(o.text)-o.stringStart > maxEnvelopeString {
-		o.text, o.emptying = o.text[:o.stringStart], true
+	e.keep(c)
+	if len(e.text)-e.stringStart > maxEnvelopeString {
+		e.text, e.emptying = e.text[:e.stringStart], true
 	}
 }
 
-func (o *envelopeScanner) keep(c byte) {
-	if len(o.text) < maxEnvelope {
-		o.text = append(o.text, c)
+func (e *envelopeScanner) keep(c byte) {
+	if len(e.text) < maxEnvelope {
+		e.text = append(e.text, c)
 	}
 }
 
-func (o *envelopeScanner) identify() (id json.RawMessage, method string) {
-	envelope, _ := rawjson.ParseObject(o.text)
+func (e *envelopeScanner) identify() (id json.RawMessage, method string) {
+	envelope, _ := rawjson.ParseObject(e.text)
 	return envelope.Get("id"), envelope.Text("method")
 }
 
-func (o *envelopeScanner) tooLarge(size int) *TooLargeError {
-	id, method := o.identify()
+func (e *envelopeScanner) tooLarge(size int) *TooLargeError {
+	id, method := e.identify()
 	return &TooLargeError{ID: id, Method: method, Size: size}
 }
 
@@ -102,7 +102,7 @@ func Identify(data []byte) (id json.RawMessage, method string) {
 	if !bytes.HasPrefix(data, []byte("{")) {
 		return nil, ""
 	}
-	var o envelopeScanner
-	o.add(data)
-	return o.identify()
+	var e envelopeScanner
+	e.add(data)
+	return e.identify()
 }

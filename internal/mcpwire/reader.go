@@ -173,9 +173,9 @@ func ReadAll(source io.Reader) ([]byte, error) {
 		return nil, err
 	}
 	if len(data) > MaxMessage {
-		var o envelopeScanner
-		o.add(data)
-		return nil, o.tooLarge(len(data))
+		var envelope envelopeScanner
+		envelope.add(data)
+		return nil, envelope.tooLarge(len(data))
 	}
 	return data, nil
 }

@@ -34,8 +34,8 @@ type callKey struct {
 	arguments json.RawMessage
 }
 
-func (p callKey) equal(other callKey) bool {
-	return p.method == other.method && p.to == other.to && sameJSON(p.arguments, other.arguments)
+func (k callKey) equal(other callKey) bool {
+	return k.method == other.method && k.to == other.to && sameJSON(k.arguments, other.arguments)
 }
 
 // sameJSON allows for an agent that encodes its arguments anew for each round.
@@ -64,15 +64,15 @@ type suspendedCalls struct {
 }
 
 // add suspends a call, and returns the request state that resumes it.
-func (p *suspendedCalls) add(call *roundCall) string {
+func (s *suspendedCalls) add(call *roundCall) string {
 	state := relayPrefix + rand.Text()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.calls) >= maxSuspended {
-		p.removeAt(0).cancel()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.calls) >= maxSuspended {
+		s.removeAt(0).cancel()
 	}
-	p.calls = append(p.calls, suspendedCall{state, call, time.AfterFunc(suspendTimeout, func() {
-		if expired := p.take(state, call.key); expired != nil {
+	s.calls = append(s.calls, suspendedCall{state, call, time.AfterFunc(suspendTimeout, func() {
+		if expired := s.take(state, call.key); expired != nil {
 			expired.cancel()
 		}
 	})})
@@ -80,28 +80,28 @@ func (p *suspendedCalls) add(call *roundCall) string {
 }
 
 // take removes and returns the call of a state, if the key matches.
-func (p *suspendedCalls) take(state string, wanted callKey) *roundCall {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	i := slices.IndexFunc(p.calls, func(suspended suspendedCall) bool { return suspended.state == state })
-	if i < 0 || !p.calls[i].call.key.equal(wanted) {
+func (s *suspendedCalls) take(state string, wanted callKey) *roundCall {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	i := slices.IndexFunc(s.calls, func(suspended suspendedCall) bool { return suspended.state == state })
+	if i < 0 || !s.calls[i].call.key.equal(wanted) {
 		return nil
 	}
-	return p.removeAt(i)
+	return s.removeAt(i)
 }
 
-func (p *suspendedCalls) removeAt(i int) *roundCall {
-	suspended := p.calls[i]
+func (s *suspendedCalls) removeAt(i int) *roundCall {
+	suspended := s.calls[i]
 	suspended.expiry.Stop()
-	p.calls = slices.Delete(p.calls, i, i+1)
+	s.calls = slices.Delete(s.calls, i, i+1)
 	return suspended.call
 }
 
-func (p *suspendedCalls) cancelAll() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for len(p.calls) > 0 {
-		p.removeAt(0).cancel()
+func (s *suspendedCalls) cancelAll() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for len(s.calls) > 0 {
+		s.removeAt(0).cancel()
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"mcp-companion/internal/text/printable"
 	"mcp-companion/internal/text/rawjson"
+	"mcp-companion/internal/text/toolname"
 )
 
 // The four tools that stand for all the others.
@@ -23,10 +24,7 @@ func IsSearchTool(name string) bool {
 }
 
 // OwnName returns the server's own name for the tool.
-func (t Tool) OwnName() string {
-	definition, _ := rawjson.ParseObject(t.Definition)
-	return definition.Text("name")
-}
+func (t Tool) OwnName() string { return toolname.Own(t.Definition) }
 
 const (
 	searchSchema = `{"type":"object","properties":{` +

@@ -19,7 +19,7 @@ type handshakeResult struct {
 }
 
 func (s *Session) newHandshakeResult(version string, info json.RawMessage, result rawjson.Object) *handshakeResult {
-	a := &handshakeResult{
+	negotiated := &handshakeResult{
 		ServerInfo: mcpwire.ServerInfo{
 			Version: version, Info: info, Capabilities: result.Get("capabilities"), Instructions: result.Text("instructions"),
 		},
@@ -27,25 +27,25 @@ func (s *Session) newHandshakeResult(version string, info json.RawMessage, resul
 		capabilities: mcpwire.ParseCapabilities(result.Get("capabilities")),
 	}
 	for _, kind := range mcpwire.ListKinds {
-		if a.capabilities.Has(kind.Capability()) {
-			a.lists[kind] = s.listQuery(kind, a.modern)
+		if negotiated.capabilities.Has(kind.Capability()) {
+			negotiated.lists[kind] = s.listQuery(kind, negotiated.modern)
 		}
 	}
-	return a
+	return negotiated
 }
 
 // finishHandshake sends notifications/initialized to a legacy server, and stores the result.
-func (s *Session) finishHandshake(ctx context.Context, a *handshakeResult) (err error) {
+func (s *Session) finishHandshake(ctx context.Context, negotiated *handshakeResult) (err error) {
 	initialized := mcpwire.Message{Method: mcpwire.NotifyInitialized}
 	switch {
-	case a.modern:
+	case negotiated.modern:
 	case s.streamable != nil:
-		err = s.streamable.begin(ctx, a.Version, initialized)
+		err = s.streamable.begin(ctx, negotiated.Version, initialized)
 	default:
 		err = s.transport.send(ctx, initialized)
 	}
 	if err == nil {
-		s.negotiated.Store(a)
+		s.negotiated.Store(negotiated)
 	}
 	return err
 }

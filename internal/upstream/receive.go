@@ -104,7 +104,7 @@ func (s *Session) handleResponse(rawID json.RawMessage, origin *call, result mcp
 }
 
 func (s *Session) handleNotification(m mcpwire.Message, origin *call) {
-	params, _ := rawjson.ParseObject(m.Params)
+	params := m.Members
 	switch m.Method {
 	case mcpwire.NotifyProgress:
 		if c := s.callOf(params.Get(mcpwire.MetaProgressToken)); c != nil && c.caller != nil && c.progressToken != nil {

@@ -13,7 +13,7 @@ import (
 
 // transport carries messages to the server, and hands what comes back to Session.receive.
 type transport interface {
-	// sendCall sends a call's message without waiting for the server. A later failure goes to Session.finish.
+	// sendCall sends a call's message without waiting for the server. A later failure goes to Session.fail.
 	sendCall(c *call, m mcpwire.Message) error
 	// send sends a notification or a response, ahead of any message that is sent after it returns.
 	send(ctx context.Context, m mcpwire.Message) error

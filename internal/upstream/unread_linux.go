@@ -15,23 +15,23 @@ type unreadCounter struct {
 }
 
 func newUnreadCounter(pipe *os.File) *unreadCounter {
-	g := &unreadCounter{fd: -1}
+	c := &unreadCounter{fd: -1}
 	if raw, err := pipe.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { g.fd, _ = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) })
+		_ = raw.Control(func(fd uintptr) { c.fd, _ = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) })
 	}
-	return g
+	return c
 }
 
-func (g *unreadCounter) unread() (bytes int, known bool) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	count, err := unix.IoctlGetUint32(g.fd, unix.TIOCINQ)
+func (c *unreadCounter) unread() (bytes int, known bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	count, err := unix.IoctlGetUint32(c.fd, unix.TIOCINQ)
 	return int(count), err == nil
 }
 
-func (g *unreadCounter) close() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	_ = unix.Close(g.fd)
-	g.fd = -1
+func (c *unreadCounter) close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_ = unix.Close(c.fd)
+	c.fd = -1
 }

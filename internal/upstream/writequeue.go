@@ -38,91 +38,91 @@ type queued struct {
 }
 
 // cost is what a line counts for in the backlog.
-func (q queued) cost() int {
+func (item queued) cost() int {
 	const overhead = 64
-	return cap(q.line) + overhead
+	return cap(item.line) + overhead
 }
 
 func newWriteQueue(pipe *os.File, spawn func(func()), broken func()) *writeQueue {
 	return &writeQueue{pipe: pipe, tryWrite: nonBlockingWriter(pipe), spawn: spawn, broken: broken}
 }
 
-func (o *writeQueue) send(m mcpwire.Message, call uint64) error {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.flushing {
-		if o.backlog >= maxBacklog {
+func (q *writeQueue) send(m mcpwire.Message, call uint64) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.flushing {
+		if q.backlog >= maxBacklog {
 			return errBacklog
 		}
-		o.enqueue(queued{m.AppendLine(nil), call})
+		q.enqueue(queued{m.AppendLine(nil), call})
 		return nil
 	}
 
-	line := m.AppendLine(o.buffer[:0])
-	n := o.tryWrite(line)
-	o.total += n
+	line := m.AppendLine(q.buffer[:0])
+	n := q.tryWrite(line)
+	q.total += n
 	if n == len(line) {
-		o.buffer = line
+		q.buffer = line
 		return nil
 	}
 	if n > 0 {
 		call = 0
 	}
-	o.buffer, o.flushing = nil, true
-	o.enqueue(queued{line[n:], call})
-	o.spawn(o.flush)
+	q.buffer, q.flushing = nil, true
+	q.enqueue(queued{line[n:], call})
+	q.spawn(q.flush)
 	return nil
 }
 
-func (o *writeQueue) enqueue(q queued) {
-	o.queue = append(o.queue, q)
-	o.backlog += q.cost()
+func (q *writeQueue) enqueue(item queued) {
+	q.queue = append(q.queue, item)
+	q.backlog += item.cost()
 }
 
 // remove takes a call's message out of the queue, and reports false if any of it has been written.
-func (o *writeQueue) remove(call uint64) bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	i := slices.IndexFunc(o.queue, func(q queued) bool { return q.call == call })
+func (q *writeQueue) remove(call uint64) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	i := slices.IndexFunc(q.queue, func(item queued) bool { return item.call == call })
 	if i >= 0 {
-		o.backlog -= o.queue[i].cost()
-		o.queue = slices.Delete(o.queue, i, i+1)
+		q.backlog -= q.queue[i].cost()
+		q.queue = slices.Delete(q.queue, i, i+1)
 	}
 	return i >= 0
 }
 
-func (o *writeQueue) flush() {
+func (q *writeQueue) flush() {
 	for n := 0; ; {
-		line := o.next(n)
+		line := q.next(n)
 		if line == nil {
 			return
 		}
 		var err error
-		if n, err = o.pipe.Write(line); err != nil {
-			o.broken()
+		if n, err = q.pipe.Write(line); err != nil {
+			q.broken()
 			return
 		}
 	}
 }
 
 // next returns the next line to write, or nil, which ends the flush.
-func (o *writeQueue) next(written int) []byte {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.total += written
-	if len(o.queue) == 0 {
-		o.queue, o.flushing = nil, false
+func (q *writeQueue) next(written int) []byte {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.total += written
+	if len(q.queue) == 0 {
+		q.queue, q.flushing = nil, false
 		return nil
 	}
-	first := o.queue[0]
-	o.queue[0], o.queue = queued{}, o.queue[1:]
-	o.backlog -= first.cost()
+	first := q.queue[0]
+	q.queue[0], q.queue = queued{}, q.queue[1:]
+	q.backlog -= first.cost()
 	return first.line
 }
 
 // written counts the bytes that the pipe has taken.
-func (o *writeQueue) written() int {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.total
+func (q *writeQueue) written() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.total
 }

@@ -17,12 +17,12 @@ import (
 	"mcp-companion/server/api"
 )
 
-// beginVisit lets the request's client be asked about the connections of a confined server, until the request ends. A
+// trackConnections lets the request's client be asked about the connections of a confined server, until the request ends. A
 // request that starts the server begins there, so that a question from the start stays open for the call.
-func (x *exchange) beginVisit(ctx context.Context) {
-	if guard := x.lease.Guard(); guard != nil && x.visit == nil {
+func (x *exchange) trackConnections(ctx context.Context) {
+	if guard := x.lease.Guard(); guard != nil && x.tracked == nil {
 		client := x.scope.Client()
-		x.visit = guard.Visit(ctx, egress.Visitor{
+		x.tracked = guard.Track(ctx, egress.Requester{
 			Editor: client.Editor, Terminal: client.IsTerminal, Agent: x.Caller, QueuesPrompts: client.Holder.Era() == pool.Modern,
 		})
 	}
@@ -44,7 +44,7 @@ func (x *exchange) explainFailure(err error) error {
 	if x.lease.Spec().Sandbox == nil {
 		return err
 	}
-	report := x.visit.Finish()
+	report := x.tracked.Finish()
 	if errors.Is(err, context.Canceled) {
 		return err
 	}

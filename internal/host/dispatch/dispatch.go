@@ -139,8 +139,8 @@ type exchange struct {
 	server    *project.Server
 	lease     *pool.Lease
 	connected bool
-	// visit is nil unless the server's network is confined.
-	visit *egress.Visit
+	// tracked is nil unless the server's network is confined.
+	tracked *egress.ClientRequest
 	// waited is set if the request has waited since it last read the rules.
 	waited  bool
 	tool    *pins.Tool
@@ -165,7 +165,7 @@ type exchange struct {
 func (d *Dispatcher) Do(ctx context.Context, scope Scope, request Request) (*mcpwire.Result, error) {
 	x := d.newExchange(scope, request)
 	defer func() {
-		x.visit.Leave()
+		x.tracked.End()
 		x.lease.Release()
 	}()
 	err := d.Tasks.Try(func() error { return x.run(ctx, stages...) })

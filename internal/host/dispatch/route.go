@@ -30,7 +30,7 @@ func connect(ctx context.Context, x *exchange) (err error) {
 	}
 	defer x.lease.Release()
 	if x.lease, err = Acquire(ctx, x.scope, x.server); err == nil {
-		x.beginVisit(ctx)
+		x.trackConnections(ctx)
 		x.lease, err = start(ctx, x.scope, x.server, x.lease)
 	}
 	x.connected, x.waited = err == nil, true

@@ -11,7 +11,7 @@ import (
 
 // send sends the request, once.
 func send(ctx context.Context, x *exchange) (err error) {
-	x.beginVisit(ctx)
+	x.trackConnections(ctx)
 	switch {
 	case x.needsPermit:
 		x.response, err = x.lease.CallTool(ctx, x.permit, x.tool, x.Params, laterRounds{x.callerForServer(), x})

@@ -82,7 +82,7 @@ type Guard struct {
 	denied   map[hostlist.Entry]problem
 	open     map[hostlist.Entry]*question
 	problems map[hostlist.Entry]*problem
-	visits   []*Visit
+	requests []*ClientRequest
 	hasAsked bool
 	// muted is set while lines are being dropped.
 	muted bool

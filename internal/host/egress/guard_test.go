@@ -207,17 +207,17 @@ func TestADenialHoldsUntilTheHostIsListed(t *testing.T) {
 		f.try("waiting", "example.com:443")
 		f.answer(api.AnswerDeny)
 		time.Sleep(24 * time.Hour)
-		visit := f.Visit(t.Context(), Visitor{})
+		tracked := f.Track(t.Context(), Requester{})
 		for range 100 {
 			f.try("refused", "example.com:443")
 		}
-		wantText(t, visit.Finish().ForModel(), "example.com:443, since the user denied it. Do not try")
+		wantText(t, tracked.Finish().ForModel(), "example.com:443, since the user denied it. Do not try")
 		if want := []string{"its sandbox refused a connection to example.com:443, since the user denied it; to allow it, run `mcp-companion list example.com:443`"}; !slices.Equal(f.log, want) || len(f.audit) != 1 {
 			t.Errorf("the logs have %q and %+v", f.log, f.audit)
 		}
 		f.with(func() { f.hosts = []string{"example.com"} })
 		f.try("made", "example.com:443")
-		if report := visit.Finish(); report != nil {
+		if report := tracked.Finish(); report != nil {
 			t.Errorf("it still reports %v", report)
 		}
 	})
@@ -238,9 +238,9 @@ func TestADenialOutlastsOtherProblems(t *testing.T) {
 			f.try("refused", fmt.Sprintf("h%d.example.com:443", i))
 		}
 		f.editors = []*approval.Approver{silent}
-		visit := f.Visit(t.Context(), Visitor{})
+		tracked := f.Track(t.Context(), Requester{})
 		f.try("refused", "localhost:5432")
-		wantText(t, visit.Finish().ForModel(), "localhost:5432, since the user denied it")
+		wantText(t, tracked.Finish().ForModel(), "localhost:5432, since the user denied it")
 	})
 }
 
@@ -268,7 +268,7 @@ func TestWithNobodyToAskItIsRefusedUntilSomebodyComes(t *testing.T) {
 			t.Errorf("the logs have %q and %+v", f.log, f.audit)
 		}
 		time.Sleep(time.Second)
-		if report := f.Visit(t.Context(), Visitor{}).Finish(); report != nil {
+		if report := f.Track(t.Context(), Requester{}).Finish(); report != nil {
 			t.Errorf("a later call is told of %v", report)
 		}
 		f.editors = []*approval.Approver{silent}
@@ -285,9 +285,9 @@ func TestAnIgnoredQuestionComesBackWithTheNextCall(t *testing.T) {
 		time.Sleep(approvalLimit)
 		f.want("refused", waiting)
 		f.try("refused", "example.com:443")
-		visit := f.Visit(t.Context(), Visitor{})
+		tracked := f.Track(t.Context(), Requester{})
 		f.try("waiting", "example.com:443")
-		text := visit.Finish().ForModel()
+		text := tracked.Finish().ForModel()
 		if wantText(t, text, "example.com:443 waits for the user's answer"); strings.Contains(text, "approve") {
 			t.Errorf("the model is told how to answer for itself: %s", text)
 		}
@@ -319,7 +319,7 @@ func TestAServerCannotFlood(t *testing.T) {
 
 func TestWhatIsNeverAsked(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
-		visit := f.Visit(t.Context(), Visitor{})
+		tracked := f.Track(t.Context(), Requester{})
 		for _, host := range []string{"*.example.com", "a b", "-\x1b[2J", "fe80::1%`id`", ""} {
 			if _, err := f.Dial(t.Context(), hostlist.Entry{Host: host, Port: 443}); err == nil {
 				t.Errorf("%q was dialled", host)
@@ -327,7 +327,7 @@ func TestWhatIsNeverAsked(t *testing.T) {
 		}
 		f.try("refused", "localhost:9")
 		f.try("refused", "localhost:9")
-		if report := visit.Finish(); !slices.Equal(f.log, []string{"its connection to localhost:9 failed: nothing listens there"}) || f.audit != nil || report != nil {
+		if report := tracked.Finish(); !slices.Equal(f.log, []string{"its connection to localhost:9 failed: nothing listens there"}) || f.audit != nil || report != nil {
 			t.Errorf("the logs have %q and %+v, and the call %v", f.log, f.audit, report)
 		}
 	})
@@ -394,13 +394,13 @@ func (agent) Ask(ctx context.Context, _ string, _ json.RawMessage) (json.RawMess
 func TestACallWaitsForItsOwnForm(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
 		f.editors = nil
-		visit := f.Visit(t.Context(), Visitor{Agent: agent{}})
+		tracked := f.Track(t.Context(), Requester{Agent: agent{}})
 		f.try("waiting", "example.com:443")
-		wantText(t, visit.Finish().ForModel(), "who has now allowed it. Try again.")
+		wantText(t, tracked.Finish().ForModel(), "who has now allowed it. Try again.")
 		f.try("made", "example.com:443")
 
 		waiting := f.connect(t.Context(), "example.com:80")
-		visit.Leave()
+		tracked.End()
 		f.want("refused", waiting)
 		f.try("refused", "example.com:81")
 	})

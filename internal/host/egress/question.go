@@ -30,7 +30,7 @@ type question struct {
 	target hostlist.Entry
 	opened time.Time
 	// formOf is set once an agent's form has shown it.
-	formOf atomic.Pointer[Visit]
+	formOf atomic.Pointer[ClientRequest]
 	// allowed is set before done is closed.
 	allowed bool
 	done    chan struct{}
@@ -166,7 +166,7 @@ func (g *Guard) request(q *question) approval.Request {
 		},
 		Answered: func(string, approval.Question) {},
 	}
-	g.addVisitors(&request, q)
+	g.addRequesters(&request, q)
 	return request
 }
 

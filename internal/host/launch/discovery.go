@@ -54,7 +54,7 @@ func (s *Spec) setDiscoveryKeys(at project.Location, identity string, extra []st
 		parts = relocateAll(parts, at.Root, portable.Project)
 	}
 	// Another repository may later be put at the same path.
-	repository, inMainRoot := at.MainRoot+" "+fileid.Lasting(at.MainRoot), relocateAll(parts, at.Root, at.MainRoot)
+	repository, inMainRoot := at.MainRoot+" "+fileid.Persistent(at.MainRoot), relocateAll(parts, at.Root, at.MainRoot)
 	s.Discovery = DiscoveryKeys{
 		Folder:     secret.New(fmt.Sprintf("folder %q %q %q", repository, at.Root, parts)),
 		Repository: secret.New(fmt.Sprintf("repository %q %q", repository, inMainRoot)),

@@ -16,15 +16,15 @@ import (
 
 // Try starts a server of its own for a spec, lists its tools and stops it. It stores nothing, so the spec need not be of
 // a saved instance. masker knows the spec's secrets. The log is the end of the server's stderr.
-// visitor is asked about its connections.
-func (p *Pool) Try(ctx context.Context, spec *launch.Spec, masker *secret.Masker, visitor egress.Visitor) (tools []string, log string, err error) {
+// requester is asked about its connections.
+func (p *Pool) Try(ctx context.Context, spec *launch.Spec, masker *secret.Masker, requester egress.Requester) (tools []string, log string, err error) {
 	var tail Tail
 	// This tail has no file.
 	tail.file.loaded.Do(func() {})
 	known := p.options.Masker.Writer(&tail)
 	stderr := masker.Writer(known)
 	guard := p.newGuard(spec, true, func(line string) { tail.note(masker.Mask(line)) })
-	defer guard.Visit(ctx, visitor).Leave()
+	defer guard.Track(ctx, requester).End()
 	endQuestions := guard.Begin(ctx)
 	tools, err = p.listOnce(ctx, spec, guard, stderr)
 	endQuestions()

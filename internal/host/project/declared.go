@@ -27,8 +27,8 @@ type Declared struct {
 	Record registry.Declaration
 	// Synced is the instance that sync made of some version of the entry, or nil.
 	Synced *registry.Instance
-	// Namesake is the user's own instance that goes by the key here, or would but for Synced. It may be nil.
-	Namesake *registry.Instance
+	// SameName is the user's own instance that goes by the key here, or would but for Synced. It may be nil.
+	SameName *registry.Instance
 	// Equivalent is the user's own instance that has the entry's launch and so delivers it, or nil.
 	Equivalent *registry.Instance
 }
@@ -102,10 +102,10 @@ func (s *Snapshot) ownByName(instances []*registry.Instance) map[string]*registr
 // addDeclared finds the state of each entry, once the set is complete.
 func (set *serverSet) addDeclared(s *Snapshot, own map[string]*registry.Instance) {
 	for _, entry := range s.declaredEntries() {
-		d := Declared{DeclaredServer: api.DeclaredServer{Key: entry.Key}, Entry: entry, Namesake: own[entry.Key]}
+		d := Declared{DeclaredServer: api.DeclaredServer{Key: entry.Key}, Entry: entry, SameName: own[entry.Key]}
 		d.Record, d.Synced = s.Registry.Declaration(s.MainRoot, entry.Key)
 		if d.Synced != nil && d.Synced.ServedName() != d.Key {
-			d.Namesake = nil // the user has given it another alias, so both are served
+			d.SameName = nil // the user has given it another alias, so both are served
 		}
 		if entry.Err() == nil {
 			d.Equivalent = set.findEquivalent(s, &d)
@@ -130,8 +130,8 @@ func (set *serverSet) serverOf(instance *registry.Instance) *Server {
 
 func (set *serverSet) findEquivalent(s *Snapshot, d *Declared) *registry.Instance {
 	var candidates []*registry.Instance
-	if d.Namesake != nil && d.Namesake.Name != d.Record.Shadows {
-		candidates = append(candidates, d.Namesake)
+	if d.SameName != nil && d.SameName.Name != d.Record.Shadows {
+		candidates = append(candidates, d.SameName)
 	}
 	for _, instance := range s.Registry.Instances() {
 		goesByKey, served := instance.Name == d.Key || instance.Alias == d.Key, !set.isExcluded(instance)
@@ -216,10 +216,10 @@ func (set *serverSet) judge(s *Snapshot, d *Declared) {
 		d.State, d.Server = api.DeclaredServed, set.serverOf(d.Equivalent)
 	case d.Record.IsForAnotherFolder(d.Synced, s.MainRootID):
 		d.State, d.Detail = api.DeclaredMissing, anotherFolderDetail
-	case d.Namesake != nil && overrides:
-		d.State, d.Detail, d.Server = api.DeclaredOverridden, "your own instance "+d.Namesake.Name+" is served"+undo, set.serverOf(d.Namesake)
-	case d.Namesake != nil && d.Equivalent == nil:
-		d.State, d.Detail = api.DeclaredConflict, "your own instance "+d.Namesake.Name+" has that name, and another launch"+runSync
+	case d.SameName != nil && overrides:
+		d.State, d.Detail, d.Server = api.DeclaredOverridden, "your own instance "+d.SameName.Name+" is served"+undo, set.serverOf(d.SameName)
+	case d.SameName != nil && d.Equivalent == nil:
+		d.State, d.Detail = api.DeclaredConflict, "your own instance "+d.SameName.Name+" has that name, and another launch"+runSync
 	case d.Synced != nil || d.Equivalent != nil:
 		name := cmp.Or(d.Synced, d.Equivalent).Name
 		d.State, d.Detail = api.DeclaredDeclined, cmp.Or(set.excluded[name].Detail,

@@ -152,7 +152,7 @@ func (p *Project) load(last *Snapshot, user userFiles) (*Snapshot, error) {
 	}
 	s.own = p.bindingIndex(s.Root)
 	if len(s.declaredEntries()) > 0 {
-		s.MainRootID = fileid.Lasting(s.MainRoot)
+		s.MainRootID = fileid.Persistent(s.MainRoot)
 	}
 	s.lock = p.loadLock(s)
 	p.deriveOverlay(s)

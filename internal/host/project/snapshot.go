@@ -18,7 +18,7 @@ type Snapshot struct {
 	Binding *workspace.Binding
 	// Overlay is what the files say. It is pending where the engine's program has yet to be found.
 	Overlay workspace.Overlay
-	// MainRootID is the fileid.Lasting of MainRoot. It is set only where servers are declared.
+	// MainRootID is the fileid.Persistent of MainRoot. It is set only where servers are declared.
 	MainRootID string
 
 	version uint64

@@ -31,7 +31,7 @@ func (p *plan) whyNotDeclared(instance *registry.Instance) string {
 		return "you declined it"
 	case !slices.ContainsFunc(binding.Declared, func(entry *workspace.Declared) bool { return entry.Key == record.Key }):
 		return binding.Source + " does not declare it now"
-	case record.IsForAnotherFolder(instance, fileid.Lasting(record.Project)):
+	case record.IsForAnotherFolder(instance, fileid.Persistent(record.Project)):
 		return "you accepted it in an earlier folder at that path"
 	case slices.ContainsFunc(p.Stored.Instances(), takesName):
 		return "an instance of your own is served under its name"

@@ -76,7 +76,7 @@ func (c *declaredCandidate) choose(choice api.DeclaredChoice) {
 	case api.ChoiceDecline, api.ChoiceOverride:
 		c.record.Choice = choice
 	case api.ChoiceShadow:
-		c.record.Choice, c.record.Shadows = "", c.now.Namesake.Name
+		c.record.Choice, c.record.Shadows = "", c.now.SameName.Name
 	case api.ChoiceReset:
 		if c.record.Choice != "" || c.record.Shadows != "" {
 			c.note("your earlier choice about it is undone")
@@ -100,7 +100,7 @@ func (c *declaredCandidate) evaluate() {
 func (c *declaredCandidate) decide() {
 	now, undo := c.now, project.SyncCommand(api.ChoiceReset, c.Key)
 	// The user's own instance has the name, unless the user has given that up.
-	own := now.Namesake
+	own := now.SameName
 	if own != nil && own.Name == c.record.Shadows {
 		own = nil
 	}

@@ -147,7 +147,7 @@ func (c *declaredCandidate) explain(planned *registry.Instance) {
 	if planned.Name != c.Key && c.now.Synced == nil {
 		c.note("the name %s is in use, so the instance is called %s; agents see it as %[1]s", c.Key, planned.Name)
 	}
-	if own := c.now.Namesake; own != nil {
+	if own := c.now.SameName; own != nil {
 		c.note("it is served in place of your own %s wherever the binding declares it, and gets none of that one's secrets, grants or allow rules", own.Name)
 	}
 	if planned.Alias == c.Key {

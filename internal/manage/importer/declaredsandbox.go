@@ -44,7 +44,7 @@ func mergeSandbox(accepted, mine, asked *api.Sandbox) *api.Sandbox {
 func (c *declaredCandidate) explainSandbox(planned *api.Sandbox) {
 	asked := c.now.Entry.Sandbox
 	// The user's own instance keeps its sandbox, and a remote server in its place runs nothing here.
-	if served := cmp.Or(c.now.Synced, c.now.Namesake); served != nil && (c.now.Synced != nil || c.now.Entry.URL == "") {
+	if served := cmp.Or(c.now.Synced, c.now.SameName); served != nil && (c.now.Synced != nil || c.now.Entry.URL == "") {
 		c.Declared.Loosens = c.noteLoosening("accepting", served.Sandbox, planned)
 	}
 	if !sandboxdiff.Equal(asked, planned) {

@@ -73,9 +73,9 @@ func (r *syncRequest) checkChoice(key string, choice api.DeclaredChoice) error {
 	switch d, err := r.find(key); {
 	case err != nil:
 		return err
-	case choice == api.ChoiceOverride && d.Synced == nil && d.Namesake == nil:
+	case choice == api.ChoiceOverride && d.Synced == nil && d.SameName == nil:
 		return api.Invalid("you have no instance to keep in place of %s; sync it and then edit it, or add one of that name first", key)
-	case choice == api.ChoiceShadow && d.Namesake == nil:
+	case choice == api.ChoiceShadow && d.SameName == nil:
 		return api.Invalid("none of your own instances is served as %s here; run `mcp-companion sync` without that choice", key)
 	case !slices.Contains([]api.DeclaredChoice{api.ChoiceDecline, api.ChoiceOverride, api.ChoiceShadow, api.ChoiceReset}, choice):
 		return api.Invalid("the choice %.70q is not known; use decline, override, shadow or reset", choice)

@@ -21,7 +21,7 @@ func (e *endpoint) postModern(w http.ResponseWriter, r *http.Request, m mcpwire.
 		w.WriteHeader(http.StatusAccepted)
 		return
 	}
-	params, _ := rawjson.ParseObject(m.Params)
+	params := m.Members
 	failure := checkHeaders(r.Header, m.Method, params)
 	if failure != nil {
 		fail(w, http.StatusBadRequest, m.ID, failure)
@@ -95,7 +95,7 @@ type headerParams struct {
 	tools map[string][]mcpwire.HeaderParam
 }
 
-func (m *headerParams) record(list json.RawMessage) {
+func (h *headerParams) record(list json.RawMessage) {
 	tools := map[string][]mcpwire.HeaderParam{}
 	if rawjson.MayContain(list, "x-mcp-header") {
 		result, _ := rawjson.ParseObject(list)
@@ -107,30 +107,30 @@ func (m *headerParams) record(list json.RawMessage) {
 			}
 		}
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.tools = tools
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.tools = tools
 }
 
-func (m *headerParams) known(ctx context.Context, rc *relayConn, meta json.RawMessage) map[string][]mcpwire.HeaderParam {
-	m.mu.Lock()
-	tools := m.tools
-	m.mu.Unlock()
+func (h *headerParams) known(ctx context.Context, rc *relayConn, meta json.RawMessage) map[string][]mcpwire.HeaderParam {
+	h.mu.Lock()
+	tools := h.tools
+	h.mu.Unlock()
 	if tools != nil {
 		return tools
 	}
 	queue := newResponseQueue(false)
 	rc.request(mcpwire.Message{ID: []byte("0"), Method: mcpwire.MethodListTools, Params: rawjson.Object{{Name: "_meta", Value: meta}}.Bytes()}, queue)
 	if responses, _ := queue.collect(ctx); len(responses) == 1 && responses[0].Error == nil {
-		m.record(responses[0].Result)
+		h.record(responses[0].Result)
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.tools
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.tools
 }
 
-func (m *headerParams) check(r *http.Request, rc *relayConn, params rawjson.Object) *mcpwire.Error {
-	for _, param := range m.known(r.Context(), rc, params.Get("_meta"))[params.Text("name")] {
+func (h *headerParams) check(r *http.Request, rc *relayConn, params rawjson.Object) *mcpwire.Error {
+	for _, param := range h.known(r.Context(), rc, params.Get("_meta"))[params.Text("name")] {
 		argument, wanted := param.Value(params.Get("arguments"))
 		sent := len(r.Header.Values(param.Header)) > 0
 		value, ok := mcpwire.DecodeHeader(r.Header.Get(param.Header))

@@ -72,11 +72,7 @@ func parseMessage(raw []byte) (mcpwire.Message, error) {
 }
 
 func claimsModern(m mcpwire.Message) bool {
-	if !rawjson.MayContain(m.Params, "protocolVersion") {
-		return false
-	}
-	params, _ := rawjson.ParseObject(m.Params)
-	return mcpwire.IsModern(params.Object("_meta").Text(mcpwire.MetaProtocolVersion))
+	return mcpwire.IsModern(m.Members.Object("_meta").Text(mcpwire.MetaProtocolVersion))
 }
 
 // respond sends plain JSON if there are only responses, and otherwise an event stream.

@@ -44,16 +44,16 @@ func TestIDBelongsToTheFolderAndNotToItsPath(t *testing.T) {
 	})
 }
 
-func TestLastingTellsAFolderFromTheNextAtItsPath(t *testing.T) {
+func TestPersistentTellsAFolderFromTheNextAtItsPath(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "project")
-	if Lasting(path) != "" || os.Mkdir(path, 0o700) != nil {
+	if Persistent(path) != "" || os.Mkdir(path, 0o700) != nil {
 		t.Fatal("a missing folder has an id, or cannot be made")
 	}
-	first := Lasting(path)
-	if os.WriteFile(filepath.Join(path, "file"), nil, 0o600) != nil || Lasting(path) != first {
+	first := Persistent(path)
+	if os.WriteFile(filepath.Join(path, "file"), nil, 0o600) != nil || Persistent(path) != first {
 		t.Error("a write changed the id")
 	}
-	if os.Rename(path, path+".old") != nil || os.Mkdir(path, 0o700) != nil || Lasting(path) == first {
+	if os.Rename(path, path+".old") != nil || os.Mkdir(path, 0o700) != nil || Persistent(path) == first {
 		t.Error("a new folder has the id of the old")
 	}
 }

@@ -2,7 +2,6 @@ package serverjson
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -82,7 +81,7 @@ func (b *builder) addValuedFlag(in input, flag runnerFlag) {
 	}
 	b.Args = append(b.Args, literal(in.name), text)
 	if flag.warning != "" {
-		b.Warnings = append(b.Warnings, fmt.Sprintf("%s %s %s", in.name, text.Shown, flag.warning))
+		b.warn("%s %s %s", in.name, text.Shown, flag.warning)
 	}
 }
 
