@@ -65,7 +65,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 			return err
 		}
 		started = true
-		if cmd.Hidden {
+		if version, _ := root.Flags().GetBool("version"); version || cmd.Hidden {
 			return nil
 		}
 		return a.findDir()

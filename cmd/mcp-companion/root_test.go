@@ -2,9 +2,12 @@ package main
 
 import (
 	"io"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"mcp-companion/internal/sys/buildinfo"
 )
 
 func TestAResultThatCannotBeWrittenFails(t *testing.T) {
@@ -14,6 +17,15 @@ func TestAResultThatCannotBeWrittenFails(t *testing.T) {
 	a := &app{stdout: closed, stderr: &stderr}
 	if code := a.run(t.Context(), []string{"version"}); code != exitFailure || !strings.Contains(stderr.String(), "closed pipe") {
 		t.Errorf("exit code %d: %s", code, &stderr)
+	}
+}
+
+func TestTheVersionFlagNeedsNoFolder(t *testing.T) {
+	var output strings.Builder
+	a := &app{stdout: &output, stderr: &output}
+	code := a.run(t.Context(), []string{"-C", filepath.Join(t.TempDir(), "gone"), "--version"})
+	if want := "mcp-companion " + buildinfo.Version + "\n"; code != 0 || output.String() != want {
+		t.Errorf("exit code %d: %s", code, &output)
 	}
 }
 
