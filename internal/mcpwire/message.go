@@ -26,6 +26,8 @@ type Message struct {
 	Error  json.RawMessage
 	// Members are those of Params or Result, if Parse found an object there. A response with no Result is encoded from them.
 	Members rawjson.Object
+
+	names rawjson.NameFilter
 }
 
 // IsRequest reports whether the message wants an answer.
@@ -41,23 +43,25 @@ func IsValidID(id json.RawMessage) bool {
 
 // Parse splits one message. An error is an *Error; the message then has its ID, if that could be read.
 func Parse(line []byte) (Message, error) {
-	envelope, inner, err := rawjson.ParseNested(line)
+	parsed, err := rawjson.ParseNested(line)
 	if errors.Is(err, rawjson.ErrNotObject) {
 		return Message{}, Errorf(CodeInvalidRequest, "a message must be a JSON object")
 	}
 	if err != nil {
 		return Message{}, Errorf(CodeParse, "the message is not JSON: %v", err)
 	}
+	envelope := parsed.Outer
 	m := Message{
 		ID:     envelope.Get("id"),
 		Method: envelope.Text("method"),
 		Params: envelope.Get("params"),
 		Result: envelope.Get("result"),
 		Error:  envelope.Get("error"),
+		names:  parsed.Names,
 	}
 	for i, member := range envelope {
 		if m.IsResponse() && member.Name == "result" || !m.IsResponse() && member.Name == "params" {
-			m.Members = inner[i]
+			m.Members = parsed.Inner[i]
 		}
 	}
 	if string(m.Error) == "null" {

@@ -11,10 +11,11 @@ type Result struct {
 	Raw json.RawMessage
 
 	fields rawjson.Object
+	names  rawjson.NameFilter
 }
 
 // ResultOf returns the result of a response from Parse, which has split it already.
-func ResultOf(m Message) Result { return Result{Raw: m.Result, fields: m.Members} }
+func ResultOf(m Message) Result { return Result{Raw: m.Result, fields: m.Members, names: m.names} }
 
 // Fields returns the result's members, which it does not copy, or nil if the result is no object.
 func (r *Result) Fields() rawjson.Object {
@@ -23,6 +24,9 @@ func (r *Result) Fields() rawjson.Object {
 	}
 	return r.fields
 }
+
+// MayHaveMember reports false only if no object in the result, at any depth, has that name. It reads nothing.
+func (r *Result) MayHaveMember(name string) bool { return r.names.MayHave(name) }
 
 // IsToolError reports whether a tool says that it has failed.
 func (r *Result) IsToolError() bool {

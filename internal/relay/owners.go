@@ -166,7 +166,7 @@ func (o *resourceOwners) invalidate() {
 
 // recordLinks records the resources that a result links to or embeds. Most results have none.
 func (o *resourceOwners) recordLinks(server string, result *mcpwire.Result) {
-	if !bytes.Contains(result.Raw, []byte(`"uri"`)) {
+	if !result.MayHaveMember("uri") || !bytes.Contains(result.Raw, []byte(`"uri"`)) {
 		return
 	}
 	for _, member := range []string{"content", "messages", "contents"} {

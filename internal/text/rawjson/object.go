@@ -34,24 +34,6 @@ func ParseObject(data []byte) (Object, error) {
 	return object, nil
 }
 
-// ParseNested is ParseObject, and in the same pass splits each member that is an object. inner parallels outer, and is nil
-// for any other member.
-func ParseNested(data []byte) (outer Object, inner []Object, err error) {
-	var members Object
-	s := scanner{data: data, visitInner: func(name, value []byte) { members = append(members, Member{memberName(name), value}) }}
-	outer, inner = make(Object, 0, 4), make([]Object, 0, 4)
-	err = s.whole('{', ErrNotObject, func(name, value []byte) {
-		if members == nil && value[0] == '{' {
-			members = Object{}
-		}
-		outer, inner, members = append(outer, Member{memberName(name), value}), append(inner, members), nil
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	return outer, inner, nil
-}
-
 // memberName decodes a name, and avoids an allocation for those that every call has.
 func memberName(quoted []byte) string {
 	for _, name := range [...]string{"id", "jsonrpc", "method", "params", "result", "name", "arguments", "_meta", "content"} {

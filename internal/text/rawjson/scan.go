@@ -20,6 +20,7 @@ type scanner struct {
 	at   int
 	// visitInner, if set, gets the members of each object that lies directly in the outermost container.
 	visitInner func(name, value []byte)
+	names      NameFilter
 }
 
 // peek skips white space and returns the next byte, or 0 at the end.
@@ -74,6 +75,7 @@ func (s *scanner) container(depth int, visit func(name, value []byte)) error {
 			if name = s.data[start:s.at]; s.peek() != ':' {
 				return s.unexpected()
 			}
+			s.names.add(name)
 			s.at++
 		}
 		s.peek()

@@ -42,7 +42,8 @@ func agreeWithStandard(t *testing.T, data []byte) {
 		}
 	}
 
-	outer, inner, nestedErr := ParseNested(data)
+	nested, nestedErr := ParseNested(data)
+	outer, inner := nested.Outer, nested.Inner
 	if !reflect.DeepEqual(outer, object) || !reflect.DeepEqual(nestedErr, err) || len(inner) != len(outer) {
 		t.Fatalf("ParseNested(%q) = %q, %v, but ParseObject gives %q, %v", data, outer, nestedErr, object, err)
 	}
