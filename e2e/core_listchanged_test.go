@@ -41,8 +41,8 @@ func TestListChangedFloodIsCoalesced(t *testing.T) {
 	before, began := len(db.Received("tools/list")), time.Now()
 	flood(t, agent)
 	// A burst of 8 refreshes and then one a second, and the agent's list and call, which the limit does not cover. Each
-	// may fetch twice. A slow machine only raises the bound.
-	if fetches := len(db.Received("tools/list")) - before; fetches > 2*(8+1+2+int(time.Since(began).Seconds())) {
+	// fetches again if a notice overtakes it, up to four times in all. A slow machine only raises the bound.
+	if fetches := len(db.Received("tools/list")) - before; fetches > 4*(8+1+2+int(time.Since(began).Seconds())) {
 		t.Errorf("the list was fetched %d times", fetches)
 	}
 	db.Set(floodScript("Last", "added"))
