@@ -9,7 +9,8 @@ import (
 )
 
 // ReleaseWhenQuiet frees unused memory once the garbage collector has had no work for the time of quiet, and again after
-// each later spell of work. Go alone takes minutes, since a quiet process collects no garbage.
+// each later spell of work. Go alone takes minutes, since a quiet process collects no garbage. What is still in
+// use at that moment is freed after the collection that Go runs every two minutes.
 func ReleaseWhenQuiet(quiet time.Duration) {
 	timer := time.AfterFunc(quiet, func() {
 		runtime.GC() // Pools keep their contents through one collection.

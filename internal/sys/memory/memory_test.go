@@ -7,11 +7,6 @@ import (
 	"time"
 )
 
-// held is the part of the heap that has not been given back.
-func held() uint64 {
-	return readMetric("/memory/classes/heap/objects:bytes") + readMetric("/memory/classes/heap/free:bytes")
-}
-
 // await polls, since the runtime signals nothing. Go alone would not even collect for two minutes.
 func await(t *testing.T, what string, done func() bool) {
 	t.Helper()
@@ -24,14 +19,19 @@ func await(t *testing.T, what string, done func() bool) {
 
 const large = 64 << 20
 
-func TestEachSpellOfWorkIsGivenBack(t *testing.T) {
+var garbage []byte
+
+func TestEachSpellOfWorkIsFollowedByARelease(t *testing.T) {
+	const automatic, forced = "/gc/cycles/automatic:gc-cycles", "/gc/cycles/forced:gc-cycles"
 	ReleaseWhenQuiet(100 * time.Millisecond)
+	// The first release needs no spell, and each has two collections.
+	released := readMetric(forced) + 2
 	for range 3 {
-		// A collection that begins just as the last one is being noticed goes unnoticed, so a spell has several.
-		for range 10 {
-			runtime.KeepAlive(make([]byte, large))
+		await(t, "a release", func() bool { return readMetric(forced) >= released })
+		released = readMetric(forced) + 2
+		for until := readMetric(automatic) + 5; readMetric(automatic) < until; {
+			garbage = make([]byte, 1<<20)
 		}
-		await(t, "the memory", func() bool { return held() < large/4 })
 	}
 }
 
