@@ -1,10 +1,7 @@
 package main
 
 import (
-	"fmt"
-	"os"
 	"slices"
-	"strings"
 
 	"mcp-companion/internal/testkit/proctree"
 )
@@ -18,16 +15,11 @@ func proportionalMB(roots []int) (megabytes float64, err error) {
 	// The host is also the child of the agent that started it.
 	slices.Sort(pids)
 	for _, pid := range slices.Compact(pids) {
-		rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
+		pss, err := procMB(pid, "smaps_rollup", "Pss")
 		if err != nil {
 			return 0, err
 		}
-		_, after, _ := strings.Cut(string(rollup), "\nPss:")
-		var kilobytes float64
-		if _, err := fmt.Sscan(after, &kilobytes); err != nil {
-			return 0, fmt.Errorf("process %d has no PSS: %w", pid, err)
-		}
-		megabytes += kilobytes * 1024 / 1e6
+		megabytes += pss
 	}
 	return megabytes, nil
 }
