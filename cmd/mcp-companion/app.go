@@ -70,6 +70,9 @@ func (a *app) run(ctx context.Context, args []string) int {
 		}
 		return a.findDir()
 	}
+	if asksForVersion(args) {
+		args = []string{"--version"}
+	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	a.disconnect()

@@ -28,7 +28,12 @@ The exit code is 2 for wrong usage, and 1 for a failure, a refusal, a denied cal
   mcp-companion link demo --engine notes   # bind this project to a workspace of the built-in engine
   mcp-companion add files -- npx -y @modelcontextprotocol/server-filesystem .
   mcp-companion tools                      # the tools that agents get, with the gate's verdicts`,
-		Args:                       knownCommand,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if version {
+				return nil
+			}
+			return knownCommand(cmd, args)
+		},
 		SuggestionsMinimumDistance: 2,
 		SilenceErrors:              true,
 		SilenceUsage:               true,
@@ -64,6 +69,19 @@ The exit code is 2 for wrong usage, and 1 for a failure, a refusal, a denied cal
 	root.SetCompletionCommandGroupID("Maintenance")
 	checkBuiltIns(root)
 	return root
+}
+
+// asksForVersion reports whether --version comes before the first word that is no flag. It then wins, even over a command.
+func asksForVersion(args []string) bool {
+	if len(args) < 2 || !strings.HasPrefix(args[0], "-") {
+		return false
+	}
+	// Parsing marks flags as given, so it is done on a copy.
+	root := new(app).rootCommand()
+	root.Flags().SetInterspersed(false)
+	err := root.ParseFlags(args)
+	version, _ := root.Flags().GetBool("version")
+	return err == nil && version
 }
 
 // checkBuiltIns makes wrong usage of cobra's own commands an error. Left alone they print help and succeed, so

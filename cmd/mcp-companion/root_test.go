@@ -29,6 +29,20 @@ func TestTheVersionFlagNeedsNoFolder(t *testing.T) {
 	}
 }
 
+func TestTheVersionFlagIgnoresOtherWords(t *testing.T) {
+	for line, printsVersion := range map[string]bool{
+		"--version x": true, "x -v": true, "-v x y": true, "--version -- x": true, "--version status": true, "-C . --json -v list": true,
+		"status --version": false, "--version=false x": false, "--json x": false,
+	} {
+		var output strings.Builder
+		a := &app{stdout: &output, stderr: &output}
+		code := a.run(t.Context(), strings.Fields(line))
+		if printsVersion && (code != 0 || output.String() != "mcp-companion "+buildinfo.Version+"\n") || !printsVersion && code != exitUsage {
+			t.Errorf("%s: exit code %d: %s", line, code, &output)
+		}
+	}
+}
+
 func TestParseSince(t *testing.T) {
 	now := time.Date(2026, 3, 10, 12, 0, 0, 0, time.FixedZone("", 3600))
 	for text, want := range map[string]string{
