@@ -67,6 +67,13 @@ func (c *Cache) flightOf(key Key, s slot) *flight {
 }
 
 func (c *Cache) runFlight(ctx context.Context, key Key, f *flight, fetch func() (*entry, error)) (*entry, error) {
+	// After a panic in fetch, the waiters start again, as they do after a cancellation.
+	defer func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.removeFlight(key, f)
+		close(f.done)
+	}()
 	for fetches := 1; ; fetches++ {
 		e, err := fetch()
 		e.key, e.slot.params = key, f.slot.params
@@ -82,11 +89,16 @@ func (c *Cache) runFlight(ctx context.Context, key Key, f *flight, fetch func() 
 			f.entry, f.err = e, err
 			c.storeResult(f)
 		}
-		delete(c.topics[key].flights, f)
-		c.removeIfEmpty(key)
+		c.removeFlight(key, f) // at once, so that nobody joins it after a later invalidation
 		c.mu.Unlock()
-		close(f.done)
 		return e, err
+	}
+}
+
+func (c *Cache) removeFlight(key Key, f *flight) {
+	if t := c.topics[key]; t != nil {
+		delete(t.flights, f)
+		c.removeIfEmpty(key)
 	}
 }
 

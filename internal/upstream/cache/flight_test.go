@@ -89,3 +89,26 @@ func TestCancellationAffectsNoOtherWaiter(t *testing.T) {
 		wantAll(t, together(t.Context(), a.list, impatient), "a3", late)
 	})
 }
+
+func TestAPanicAffectsNoOtherWaiter(t *testing.T) {
+	bubble(t, func(t *testing.T, c *Cache) {
+		a := newClient(t, c, "a", private)
+		a.during = func(_ context.Context, fetch, _ int) error {
+			if time.Sleep(time.Minute); fetch == 1 {
+				panic("a bug")
+			}
+			return nil
+		}
+		list := func(ctx context.Context) (got string) {
+			defer func() {
+				if recover() != nil {
+					got = "panic"
+				}
+			}()
+			ctx, cancel := context.WithTimeout(ctx, time.Hour)
+			defer cancel()
+			return a.list(ctx)
+		}
+		wantAll(t, together(t.Context(), list, list), "panic", "a2")
+	})
+}
