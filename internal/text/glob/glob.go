@@ -9,7 +9,7 @@ import (
 const special = `*?[\`
 
 // path.Match stops at a slash, and does not know the shell's way to negate a class.
-var forPathMatch = strings.NewReplacer("/", "\x00", `\[`, `\[`, "[!", "[^")
+var forPathMatch = strings.NewReplacer("/", "\x00", `\\`, `\\`, `\[`, `\[`, "[!", "[^")
 
 // Pattern is a compiled glob. The zero Pattern matches every name.
 type Pattern struct {

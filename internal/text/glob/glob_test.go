@@ -33,6 +33,8 @@ func TestMatch(t *testing.T) {
 		{"v[!0-9]", "vx", true},
 		{`a\*`, "ab", false},
 		{`a\[!`, "a[!", true},
+		{`a\\[!b]`, `a\c`, true},
+		{`a\\[!b]`, `a\b`, false},
 		{"a[1]", "a[1]", true},
 	} {
 		pattern, err := Compile(test.pattern)
