@@ -99,14 +99,21 @@ func withFix(finding api.Finding, format string, args ...any) api.Finding {
 	return finding
 }
 
-// reportProblem splits a message of the form "cause; fix". defaultFix is for a message with no fix.
+// reportProblem takes a message of the form "cause; fix". defaultFix is for a message with no fix.
 func (d *Doctor) reportProblem(check string, problem api.Problem, defaultFix string, args ...any) {
 	finding := withFix(api.Finding{Check: check, Severity: problem.Severity, Message: problem.Message, At: problem.Span}, defaultFix, args...)
 	finding.Commands = cmp.Or(problem.Commands, finding.Commands)
-	if at := strings.LastIndex(problem.Message, "; "); at > 0 {
-		finding.Message, finding.Fix = problem.Message[:at], problem.Message[at+len("; "):]
+	if cause, fix := splitFix(problem.Message); fix != "" {
+		finding.Message, finding.Fix = cause, fix
 	}
 	d.findings = append(d.findings, finding)
+}
+
+func splitFix(message string) (cause, fix string) {
+	if at := strings.LastIndex(message, "; "); at > 0 {
+		return message[:at], message[at+len("; "):]
+	}
+	return message, ""
 }
 
 func (d *Doctor) reportError(check, text, defaultFix string, args ...any) {

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"mcp-companion/internal/host/pool"
 	"mcp-companion/internal/manage/catalog"
 	"mcp-companion/internal/secret"
 	"mcp-companion/internal/sys/environ"
@@ -112,20 +114,27 @@ func (d *Doctor) checkServer(ctx context.Context, instance *registry.Instance, s
 		d.report(instanceCheck, api.SeverityError, fmt.Sprintf("%s: its cwd, %s, does not exist", name, dir), "create it, or %s", edit)
 		return
 	}
-	tools := -1
+	tools, lacksProgram := -1, state.Failure.Field == "command"
 	if d.Connect {
 		d.Progress("Starting " + name)
 		state.State = api.StateRunning
 		started, err := d.Project.Refresh(ctx, api.NameParams{Name: name})
-		if err == nil && started != nil {
-			tools = len(started.ToolsCache)
-		} else if err != nil {
+		_, lacksProgram = errors.AsType[*proc.NotFoundError](err)
+		switch failure, failed := errors.AsType[*pool.Failure](err); {
+		case failed && failure.NeedsLogin():
+			state.State = api.StateNeedsLogin
+		case err != nil:
 			state.State, state.Detail = api.StateFailed, err.Error()
+		case started != nil:
+			tools = len(started.ToolsCache)
 		}
 	}
 	switch {
 	case state.State == api.StateNeedsLogin:
 		d.report(instanceCheck, api.SeverityError, name+" needs a login", "run %s", advice.Command("login", name))
+	case state.State == api.StateFailed && lacksProgram:
+		cause, _ := splitFix(state.Detail)
+		d.report(instanceCheck, api.SeverityError, cause, "install it, or give its full path with %s", advice.Command("edit", name, "--", "COMMAND", "ARG..."))
 	case state.State == api.StateFailed && strings.Contains(state.Detail, "cannot start"):
 		d.reportError(instanceCheck, state.Detail, "%s", edit)
 	case state.State == api.StateFailed && instance.Err() != nil:

@@ -6,9 +6,12 @@ import (
 	"slices"
 	"testing"
 
+	"mcp-companion/internal/host/pool"
 	"mcp-companion/internal/manage/managetest"
+	"mcp-companion/internal/sys/proc"
 	"mcp-companion/internal/testkit"
 	"mcp-companion/internal/text/shell"
+	"mcp-companion/internal/upstream"
 	"mcp-companion/server/api"
 )
 
@@ -33,6 +36,32 @@ func TestEachStateOfAnInstanceHasItsFix(t *testing.T) {
 	if p.settled {
 		t.Error("the engine was started without Connect")
 	}
+}
+
+func TestTheFixOfAMissingProgramIsACommand(t *testing.T) {
+	p := newProject(t)
+	const detail = "lost cannot start: x was not found on PATH (/bin); install it or give its full path"
+	p.serve(`{"name": "lost", "command": "x"}`, api.StateFailed, detail)
+	p.status.Instances[0].Failure.Field = "command"
+	const want = "lost cannot start: x was not found on PATH (/bin) => install it, or give its full path with `mcp-companion edit lost -- COMMAND ARG...`"
+	run(t, p.doctor()).want(1, want)
+
+	p.status.Instances[0].Failure.Field = ""
+	p.startErrors = map[string]error{"lost": fmt.Errorf("lost cannot start: %w", &proc.NotFoundError{Command: "x", Path: "/bin"})}
+	run(t, p.connectingDoctor()).want(1, want)
+}
+
+func TestTheFixOfARefusedStartIsALogin(t *testing.T) {
+	p := newProject(t)
+	p.serve(`{"name": "web", "transport": "http", "url": "http://127.0.0.1/"}`, api.StateIdle, "")
+	p.startErrors = map[string]error{"web": &pool.Failure{Server: "web", Cause: upstream.ErrNeedsLogin}}
+	run(t, p.connectingDoctor()).want(1, "error instance: web needs a login => run `mcp-companion login web`")
+}
+
+func (p *fakeProject) connectingDoctor() *Doctor {
+	d := p.doctor()
+	d.Connect, d.Progress = true, func(string) {}
+	return d
 }
 
 func TestTheFixOfAFailedSecretIsNotAboutTheServer(t *testing.T) {
