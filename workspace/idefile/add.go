@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,14 +54,7 @@ func (c *Client) ProjectTarget(root string, env environ.Env) (Source, bool) {
 		return user, true
 	}
 	candidates := slices.DeleteFunc(ProjectSources(root, env), func(s Source) bool { return s.Client != c || s.location.section != nil })
-	if len(candidates) == 0 {
-		return Source{}, false
-	}
-	first := slices.IndexFunc(candidates, func(s Source) bool {
-		_, err := os.Stat(s.Path)
-		return err == nil
-	})
-	return candidates[max(first, 0)], true
+	return firstExisting(candidates)
 }
 
 // DenyListKey returns the key of an entry that lists the tools to leave out, or "" if the client has none.

@@ -114,7 +114,8 @@ func (w *writer) resolved(want api.Instance) (launch api.Instance, err error) {
 		patch.Transport = &want.Transport // the client tries both
 	}
 	data, _ := json.Marshal(patch) // the fields of the two have the same names and forms
-	return launch, json.Unmarshal(data, &launch)
+	err = json.Unmarshal(data, &launch)
+	return launch, err
 }
 
 // alike compares texts with the folders that are known here in place of their variables.

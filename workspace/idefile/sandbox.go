@@ -199,17 +199,7 @@ func (r *reader) place(path string) place {
 	if strings.Contains(path, "${") {
 		return ""
 	}
-	return place(withoutLinks(filepath.Clean(proc.Absolute(path, r.file.env, root))))
-}
-
-// withoutLinks resolves as much of a path as exists.
-func withoutLinks(path string) string {
-	for dir := path; len(path) < 4096 && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if real, err := realpath.Resolve(dir); err == nil {
-			return filepath.Join(real, path[len(dir):])
-		}
-	}
-	return path
+	return place(realpath.ResolveExisting(proc.Absolute(path, r.file.env, root)))
 }
 
 // deniedPlace returns, for a glob, the folder that holds all its matches.

@@ -77,6 +77,11 @@ func Recognize(path, root string, env environ.Env) (Source, bool) {
 // Target returns the user's file that should hold the companion: the first that exists, else the usual one.
 func (c *Client) Target(root string, env environ.Env) (Source, bool) {
 	candidates := slices.DeleteFunc(UserSources(root, env), func(s Source) bool { return s.Client != c || s.location.readOnly })
+	return firstExisting(candidates)
+}
+
+// firstExisting returns the first of the files that exists, else the first.
+func firstExisting(candidates []Source) (Source, bool) {
 	if len(candidates) == 0 {
 		return Source{}, false
 	}

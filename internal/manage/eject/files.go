@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 
@@ -27,7 +26,7 @@ type files struct {
 // open returns the same File for every path that leads to it.
 func (f *files) open(path string) (*journal.File, error) {
 	for _, file := range f.opened {
-		if realPath(file.Path) == realPath(path) {
+		if realpath.ResolveExisting(file.Path) == realpath.ResolveExisting(path) {
 			return file, nil
 		}
 	}
@@ -101,7 +100,7 @@ func (p *plan) describeFiles(ctx context.Context) []api.EjectFile {
 	for _, file := range p.files.changed() {
 		folder, secrets := p.files.withSecrets[file]
 		d := api.EjectFile{Path: file.Path, Tracked: connect.IsTracked(ctx, file.Path, p.Env), Secrets: secrets}
-		if real := realPath(file.Path); secrets && real != file.Path {
+		if real := realpath.ResolveExisting(file.Path); secrets && real != file.Path {
 			d.Notes = append(d.Notes, "it is a link, so the secrets go to "+real)
 		}
 		if secrets && folder != "" && !d.Tracked {
@@ -113,15 +112,4 @@ func (p *plan) describeFiles(ctx context.Context) []api.EjectFile {
 		described = append(described, d)
 	}
 	return described
-}
-
-// realPath resolves the links in as much of a path as exists.
-func realPath(path string) string {
-	real, err := realpath.Resolve(path)
-	if parent := filepath.Dir(path); err != nil && parent != path {
-		return filepath.Join(realPath(parent), filepath.Base(path))
-	} else if err != nil {
-		return path
-	}
-	return real
 }

@@ -10,6 +10,19 @@ import (
 // and takes the letter case from the disk on macOS.
 func Resolve(path string) (string, error) { return resolve(path) }
 
+// ResolveExisting is Resolve for as much of a path as exists. The rest is kept.
+func ResolveExisting(path string) string {
+	// Each missing name costs a walk from the top, and the path may come from a repository.
+	const tooLong = 4096
+	path = filepath.Clean(path)
+	for dir := path; len(path) < tooLong && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if real, err := resolve(dir); err == nil {
+			return filepath.Join(real, path[len(dir):])
+		}
+	}
+	return path
+}
+
 // Upgrade returns what Resolve now makes of a folder that version 0.1.0 stored, which went by filepath.EvalSymlinks.
 // A path that is gone stays as it is, and so does one that has become a symbolic link, whose target inherits nothing.
 func Upgrade(stored string) string {

@@ -52,3 +52,16 @@ func TestUpgradeFollowsNoSymbolicLink(t *testing.T) {
 		t.Errorf("the link resolves to %q (%v), and is upgraded to %s", got, err, Upgrade(link))
 	}
 }
+
+func TestResolveExistingKeepsWhatIsMissing(t *testing.T) {
+	top, folder := newFolder(t)
+	link := filepath.Join(top, "link")
+	if err := os.Symlink(folder, link); err != nil {
+		t.Skipf("no symbolic links here: %v", err)
+	}
+	for _, rest := range []string{"", "new", filepath.Join("new", "file")} {
+		if got, want := ResolveExisting(filepath.Join(link, rest)), filepath.Join(folder, rest); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
