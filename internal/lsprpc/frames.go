@@ -14,6 +14,7 @@ import (
 
 	"go.lsp.dev/jsonrpc2"
 
+	"mcp-companion/internal/sys/notify"
 	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/internal/text/rawjson"
 )
@@ -45,11 +46,11 @@ type frames struct {
 
 	unanswered atomic.Int64
 	// answered is signalled after each response.
-	answered chan struct{}
+	answered notify.Signal
 }
 
 func newFrames(stream io.ReadWriteCloser, maxSize int64) *frames {
-	f := &frames{in: bufio.NewReader(stream), out: newWriteQueue(stream), maxSize: maxSize, answered: make(chan struct{}, 1)}
+	f := &frames{in: bufio.NewReader(stream), out: newWriteQueue(stream), maxSize: maxSize, answered: notify.NewSignal()}
 	f.close = sync.OnceValue(func() error {
 		f.out.close(drainTimeout)
 		return stream.Close()
@@ -195,10 +196,7 @@ func (f *frames) send(body []byte) error {
 
 func (f *frames) markAnswered() {
 	f.unanswered.Add(-1)
-	select {
-	case f.answered <- struct{}{}:
-	default:
-	}
+	f.answered.Send()
 }
 
 // waitForResponses lets a script that has closed its output get the responses to what it sent.
