@@ -19,7 +19,7 @@ type framing struct {
 }
 
 // Peer is the JSON-RPC side of an Editor or an Agent. It keeps all that it receives. A wait returns the oldest
-// matching message and that no wait has returned, so it does not matter whether that came before the wait began.
+// matching message that no wait has returned, so it does not matter whether that came before the wait began.
 type Peer struct {
 	*Process
 	framing framing

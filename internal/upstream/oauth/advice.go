@@ -50,9 +50,9 @@ func (a *Authorizer) command(verb string, flags ...string) string {
 	return shell.Command(slices.Concat([]string{"mcp-companion", verb}, flags, []string{"--", a.server.Instance})...)
 }
 
-// explainIssuer offers oauth.issuer for a failure of discovery that will not pass. issuer is the likely value, or "".
+// explainIssuer offers oauth.issuer for a permanent failure of discovery. issuer is the likely value, or "".
 func (a *Authorizer) explainIssuer(err error, issuer string) error {
-	if _, mayPass := errors.AsType[unreachableError](err); mayPass {
+	if _, transient := errors.AsType[unreachableError](err); transient {
 		return err
 	}
 	// A template, such as that of a service with tenants, is no address to vouch for.

@@ -72,7 +72,7 @@ func (a *Authorizer) revoke(ctx context.Context, l *login) error {
 		// Version 0.1.0 did not store it.
 		policy := addressPolicy{server: parseURL(l.Resource), vouched: parseURL(l.Issuer)}
 		m, err := a.fetchIssuer(ctx, policy, l.Issuer, issuerAddresses(l.Issuer))
-		if _, mayPass := errors.AsType[unreachableError](err); mayPass {
+		if _, transient := errors.AsType[unreachableError](err); transient {
 			return err
 		}
 		if err != nil || policy.check(m.RevocationURL) != nil {

@@ -92,7 +92,7 @@ func (a *Authorizer) fetchJSON(ctx context.Context, policy addressPolicy, addres
 	return nil
 }
 
-// unreachableError is a failure that may pass.
+// unreachableError is a transient failure.
 type unreachableError struct {
 	origin string
 	cause  error

@@ -48,14 +48,14 @@ func (a *Authorizer) register(ctx context.Context, issuer *issuerMetadata, redir
 			break
 		}
 	}
-	answer, mayPass, err := a.requestRegistration(ctx, issuer.RegistrationURL, request)
-	if err != nil && !mayPass && request.Scope != "" {
+	answer, transient, err := a.requestRegistration(ctx, issuer.RegistrationURL, request)
+	if err != nil && !transient && request.Scope != "" {
 		// Some issuers let a client register no scopes.
 		request.Scope = ""
-		answer, mayPass, err = a.requestRegistration(ctx, issuer.RegistrationURL, request)
+		answer, transient, err = a.requestRegistration(ctx, issuer.RegistrationURL, request)
 	}
 	if err != nil {
-		if err = fmt.Errorf("the issuer did not register a client: %w", withoutURL(err)); mayPass {
+		if err = fmt.Errorf("the issuer did not register a client: %w", withoutURL(err)); transient {
 			return nil, err
 		}
 		return nil, a.explainRegistration(err, issuer)
@@ -77,10 +77,10 @@ type registrationAnswer struct {
 }
 
 // requestRegistration stands in for go-sdk's, which fails for an odd field that no login needs, and then quotes the
-// whole answer with its secret. mayPass is set for an outage.
+// whole answer with its secret. transient is set for an outage.
 func (a *Authorizer) requestRegistration(
 	ctx context.Context, address string, client *oauthex.ClientRegistrationMetadata,
-) (answer registrationAnswer, mayPass bool, err error) {
+) (answer registrationAnswer, transient bool, err error) {
 	body, _ := json.Marshal(client)
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
