@@ -108,6 +108,10 @@ type typedReader struct {
 }
 
 func (r *typedReader) Read(buffer []byte) (int, error) {
+	// An escape sequence with no end has filled the line editor's buffer, and it would go on asking for ever.
+	if len(buffer) == 0 {
+		return 0, io.ErrShortBuffer
+	}
 	if len(r.rest) == 0 {
 		select {
 		case r.rest = <-r.typed:
