@@ -24,6 +24,9 @@ func resolve(path string) (real string, links []link, err error) {
 			return "", nil, err
 		}
 		if info.Mode()&fs.ModeSymlink == 0 {
+			if len(rest) > 0 && !info.IsDir() {
+				return "", nil, &fs.PathError{Op: "resolve", Path: path, Err: syscall.ENOTDIR}
+			}
 			real = next
 			continue
 		}
