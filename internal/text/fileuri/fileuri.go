@@ -11,10 +11,13 @@ import (
 	"go.lsp.dev/uri"
 )
 
-// Path returns the path that a file: URI names. It reports false for any other text.
+// Path returns the path that a file: URI names. It reports false for any other text but a path that begins with "/".
 func Path(location string) (string, bool) {
+	if rest, ok := strings.CutPrefix(location, "file://localhost/"); ok {
+		location = "file:///" + rest
+	}
 	parsed, err := uri.Parse(location)
-	if err != nil || !parsed.IsFile() {
+	if err != nil || !parsed.IsFile() || !hasPath(location) {
 		return "", false
 	}
 	// Like VS Code, package uri leaves escapes that are not UTF-8 undecoded. On Unix they are bytes of the name.
@@ -27,6 +30,15 @@ func Path(location string) (string, bool) {
 		path = strings.ToUpper(drive) + path[len(drive):]
 	}
 	return path, true
+}
+
+// hasPath is false for "", "src" and "file://", which package uri would complete to "/", "/src" and "/".
+func hasPath(location string) bool {
+	scheme, rest, _ := strings.Cut(location, ":")
+	if !strings.EqualFold(scheme, "file") {
+		return strings.HasPrefix(location, "/")
+	}
+	return strings.Contains(strings.TrimPrefix(rest, "//"), "/")
 }
 
 // Escape makes an absolute path safe for JSON, which would replace bytes that are not UTF-8. It returns such a path as a

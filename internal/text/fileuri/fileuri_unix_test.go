@@ -14,7 +14,7 @@ func TestPathReversesFile(t *testing.T) {
 			t.Errorf("%q came back as %q", path, got)
 		}
 	}
-	for _, location := range []string{"untitled:1", "https://localhost/a"} {
+	for _, location := range []string{"untitled:1", "https://localhost/a", "", "src", "file://", "file://tmp"} {
 		if got, ok := Path(location); ok {
 			t.Errorf("%s names %q", location, got)
 		}
