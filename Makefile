@@ -15,7 +15,7 @@ AS_BUILT := CGO_ENABLED=0 GOFLAGS='$(shell go env GOFLAGS) -trimpath'
 # What `make test-windows` runs. docs/platforms.md says what is left out, and why.
 WINDOWS ?= ./e2e/windows ./cmd/... ./gate/... ./registry ./registry/internal/store ./server/... ./workspace/... \
 	$(addprefix ./internal/,sys/... text/... callview claudehook config forward lockfile lsprpc mcpwire notes resultview \
-		sandboxdiff secret toolform toolschema toolsearch upstream/cache upstream/oauth) \
+		sandboxdiff secret toolform toolschema toolsearch upstream/...) \
 	$(addprefix ./internal/host/,activity approval egress launch outdial pins) \
 	$(addprefix ./internal/manage/,catalog/... doctor editlock importer share)
 EXTENSION := cd vscode-extension &&
