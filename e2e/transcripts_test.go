@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -34,14 +35,18 @@ func TestTranscriptsOfReleasesStillMatch(t *testing.T) {
 }
 
 func replayTranscript(t *testing.T, transcript string) {
-	box := testkit.New(t)
+	newBox := testkit.New
+	if strings.Contains(transcript, "\n& shared\n") {
+		newBox = testkit.NewShared
+	}
+	box := newBox(t)
 	box.Server("srv", testkit.Script{})
 	catalog := catalogserver.New(t)
 	publishWeather(catalog, "1.0.0")
 	box.Config(`{"catalog": "` + catalog.URL + `"}`)
 	editor := box.Editor(testkit.EditorOptions{})
 	editor.OnPrompt(func(testkit.Prompt) string { return api.AnswerDeny })
-	names := transcriptNames{}
+	names := transcriptNames{`"$cwd"`: string(rawjson.Quote(box.Root))}
 	var response string
 	for line := range strings.Lines(transcript) {
 		for name, value := range names {
@@ -59,6 +64,13 @@ func replayTranscript(t *testing.T, transcript string) {
 			editor = box.Editor(testkit.EditorOptions{Init: testkit.Decode[api.InitializationOptions](t, rest)})
 		case "$":
 			response = strings.TrimSpace(box.Run(append(strings.Fields(rest), "--json")...).Stdout)
+		case "|":
+			arguments, stdin, _ := strings.Cut(rest, " < ")
+			result := box.RunInput(stdin, strings.Fields(arguments)...)
+			if result.Code != 0 {
+				t.Fatalf("%s: %s", rest, result)
+			}
+			response = cmp.Or(strings.TrimSpace(result.Stdout), "null")
 		case "=":
 			box.Write(method, payload)
 		case "<-":
