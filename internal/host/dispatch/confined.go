@@ -50,11 +50,11 @@ func (x *exchange) explainFailure(err error) error {
 	}
 	switch failure := err.(type) { //nolint:errorlint // only one that is not wrapped reaches the client as it is
 	case nil:
-		result := &x.response
+		result := x.result
 		// Many servers report a failure as an ordinary result.
 		if x.needsPermit && (result.IsToolError() || len(report) > 0 && blames(blamesConnection(), result.FirstText())) {
 			if note := x.sandboxNote(report, result.FirstText()); note != "" {
-				x.response = *result.WithText(note)
+				x.result = result.WithText(note)
 			}
 		}
 	case *mcpwire.Error:

@@ -44,7 +44,6 @@ var (
 		gated(approve),
 		gated(showApproved),
 		send,
-		inspect,
 	})
 )
 
@@ -150,10 +149,9 @@ type exchange struct {
 	// offered has the read tools that the prompt offers to grant.
 	offered []*pins.Tool
 	// answer is how the question ended, where the verdict was to ask.
-	answer   answerRecord
-	response mcpwire.Result
-	result   *mcpwire.Result
-	refused  bool
+	answer  answerRecord
+	result  *mcpwire.Result
+	refused bool
 	// shown is the verdict that the activity store has.
 	shown api.Action
 }

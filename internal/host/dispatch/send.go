@@ -9,28 +9,26 @@ import (
 	"mcp-companion/server/api"
 )
 
-// send sends the request, once.
+// send sends the request, once, and makes the server's answer its result.
 func send(ctx context.Context, x *exchange) (err error) {
 	x.trackConnections(ctx)
+	var response mcpwire.Result
 	switch {
 	case x.needsPermit:
-		x.response, err = x.lease.CallTool(ctx, x.permit, x.tool, x.Params, laterRounds{x.callerForServer(), x})
+		response, err = x.lease.CallTool(ctx, x.permit, x.tool, x.Params, laterRounds{x.callerForServer(), x})
 	case x.Method == mcpwire.MethodSubscribe:
 		err = x.lease.Subscribe(ctx, x.Params.Text("uri"))
 	default:
-		x.response, err = x.lease.Request(ctx, x.Method, x.Params, x.callerForServer())
+		response, err = x.lease.Request(ctx, x.Method, x.Params, x.callerForServer())
 	}
 	if errors.Is(err, errDeniedSince) {
 		x.deny()
 		return nil
 	}
+	if err == nil {
+		x.result = &response
+	}
 	return x.explainFailure(err)
-}
-
-// inspect makes the server's answer the request's result.
-func inspect(_ context.Context, x *exchange) error {
-	x.result = &x.response
-	return nil
 }
 
 // Unsubscribe takes back one resources/subscribe. It has no stages, since it needs no running server and no rule applies.
