@@ -35,6 +35,11 @@ func measureMemory(l *runner, r *report) error {
 			return err
 		}
 	}
+	// The host is asked for its process now, since a request after the quiet would end its rest.
+	status, err := c.status()
+	if err != nil {
+		return err
+	}
 	// Node.js gives memory back only after some seconds of quiet.
 	select {
 	case <-time.After(time.Duration(l.count(40, 1)) * time.Second):
@@ -42,7 +47,7 @@ func measureMemory(l *runner, r *report) error {
 		return l.ctx.Err()
 	}
 
-	host, err := c.hostMB()
+	host, err := residentMB(status.Host.PID)
 	if err != nil {
 		return err
 	}
