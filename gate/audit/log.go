@@ -17,6 +17,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"mcp-companion/internal/sys/notify"
 	"mcp-companion/server/api"
 )
 
@@ -42,8 +43,9 @@ type Options struct {
 
 // Log is an audit log. It is safe for concurrent use.
 type Log struct {
-	path    string
-	onError func(error)
+	path     string
+	onError  func(error)
+	appended notify.Broadcast
 
 	// queueMu guards queued, the lines that wait for the write under way to end.
 	queueMu sync.Mutex
@@ -58,8 +60,6 @@ type Log struct {
 	failing  bool
 	// unwritten has the latest lines, until they have been written.
 	unwritten []byte
-	// appended is closed at the next entry. It is nil while nobody waits.
-	appended chan struct{}
 }
 
 // Open returns a log. The file is made at the first entry.
@@ -129,9 +129,8 @@ func (l *Log) appendLocked(lines []byte) error {
 	if err != nil || l.closed || runtime.GOOS == "windows" {
 		_ = l.release()
 	}
-	if l.appended != nil && l.unwritten == nil {
-		close(l.appended)
-		l.appended = nil
+	if l.unwritten == nil {
+		l.appended.Send()
 	}
 	return err
 }

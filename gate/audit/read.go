@@ -25,7 +25,7 @@ func (l *Log) Read(ctx context.Context, project string, params api.AuditParams) 
 		return api.AuditPage{}, err
 	}
 	for {
-		grown := l.nextEntry()
+		grown := l.appended.Next()
 		if at, err = l.readFrom(at, selected); err != nil {
 			return api.AuditPage{}, fmt.Errorf("cannot read the audit log: %w", err)
 		}
@@ -51,15 +51,6 @@ func (l *Log) Backward(project string, visit func(api.AuditEntry) bool) (next st
 		return "", fmt.Errorf("cannot read the audit log: %w", err)
 	}
 	return at.String(), nil
-}
-
-func (l *Log) nextEntry() <-chan struct{} {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.appended == nil {
-		l.appended = make(chan struct{})
-	}
-	return l.appended
 }
 
 // readFrom fills the selection forwards from a cursor or, without one, backwards from the end.
