@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"mcp-companion/internal/config"
+	"mcp-companion/internal/text/cmdline"
 	"mcp-companion/internal/text/jsonc"
 	"mcp-companion/internal/text/shell"
 	"mcp-companion/internal/text/textfile"
@@ -60,7 +61,7 @@ func (f *File) update(e *Entry, launch Launch) (*Change, error) {
 	for _, word := range words {
 		args = append(args, word.Text())
 	}
-	if programName(e.spec.Command) != "mcp-companion" || len(args) != len(e.spec.Args) {
+	if cmdline.ProgramName(e.spec.Command) != "mcp-companion" || len(args) != len(e.spec.Args) {
 		return &Change{file: f}, nil // the user wrapped the command, so leave it alone
 	}
 	entry := f.Client.entry(existing, args, launch)

@@ -9,6 +9,7 @@ import (
 
 	"mcp-companion/internal/sys/environ"
 	"mcp-companion/internal/sys/proc"
+	"mcp-companion/internal/text/cmdline"
 	"mcp-companion/internal/text/jsonc"
 )
 
@@ -18,7 +19,7 @@ const maxSpacesInPath = 8
 // split splits a line into a program and its arguments, unless the whole of it names a program.
 func (r *reader) split(line string, node *jsonc.Node) []string {
 	// The companion's entry must be recognized even if the program was deleted.
-	if r.exists(line) || filepath.IsAbs(line) && programName(line) == "mcp-companion" {
+	if r.exists(line) || filepath.IsAbs(line) && cmdline.ProgramName(line) == "mcp-companion" {
 		return []string{line}
 	}
 	for end, tries := 0, 0; tries < maxSpacesInPath; tries++ {

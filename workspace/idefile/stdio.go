@@ -1,12 +1,12 @@
 package idefile
 
 import (
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"mcp-companion/internal/secret"
+	"mcp-companion/internal/text/cmdline"
 	"mcp-companion/internal/text/jsonc"
 	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/server/api"
@@ -133,11 +133,11 @@ func (r *reader) readWords(words []word) {
 			s.Args = append(s.Args, r.translate(w.text, w.node, "args"))
 		}
 	}
-	switch programName(s.Command) {
+	switch cmdline.ProgramName(s.Command) {
 	case "docker", "podman", "nerdctl":
 		r.inheritBareFlags(words)
 	case "env", "cmd", "wsl":
-		r.Companion = slices.ContainsFunc(s.Args, func(arg string) bool { return programName(arg) == "mcp-companion" })
+		r.Companion = slices.ContainsFunc(s.Args, func(arg string) bool { return cmdline.ProgramName(arg) == "mcp-companion" })
 	case "mcp-companion":
 		r.Companion = true
 	}
@@ -163,14 +163,9 @@ func (r *reader) loseEmptyArgument(node *jsonc.Node, alone bool) {
 // packageName drops the folders of a path, whose names say little about the server.
 func packageName(word string) string {
 	if filepath.IsAbs(word) && !strings.Contains(word, "node_modules") {
-		return programName(word)
+		return cmdline.ProgramName(word)
 	}
 	return word
-}
-
-func programName(command string) string {
-	name := strings.ToLower(path.Base(strings.ReplaceAll(command, `\`, "/")))
-	return strings.TrimSuffix(strings.TrimSuffix(name, ".exe"), ".cmd")
 }
 
 // inheritBareFlags passes on each variable that `docker run -e NAME` takes from the shell.

@@ -1,6 +1,7 @@
 package cmdline
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -55,10 +56,10 @@ var runners = []runner{
 // Unpinned finds the package or image that a runner such as npx, uvx or docker would fetch in whatever version is newest.
 // It returns the index of that argument, or -1, and what goes between such a package and its version.
 func Unpinned(command string, args []string) (index int, separator string) {
-	words := append([]string{programName(command)}, args...)
+	words := append([]string{ProgramName(command)}, args...)
 	start := 0
 	if words[0] == "cmd" && len(words) > 2 && strings.EqualFold(words[1], "/c") {
-		start, words[2] = 2, programName(words[2])
+		start, words[2] = 2, ProgramName(words[2])
 	}
 	for _, r := range runners {
 		end := start + len(r.words)
@@ -72,8 +73,9 @@ func Unpinned(command string, args []string) (index int, separator string) {
 	return -1, ""
 }
 
-func programName(command string) string {
-	name := strings.ToLower(command[strings.LastIndexAny(command, `/\`)+1:])
+// ProgramName returns the last name of a command's path on any system, in lower case and without ".exe" or ".cmd".
+func ProgramName(command string) string {
+	name := strings.ToLower(path.Base(strings.ReplaceAll(command, `\`, "/")))
 	return strings.TrimSuffix(strings.TrimSuffix(name, ".exe"), ".cmd")
 }
 
