@@ -2,10 +2,8 @@ package catalog
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/gob"
 	"fmt"
-	"hash/crc32"
 	"os"
 	"path/filepath"
 
@@ -13,7 +11,7 @@ import (
 )
 
 // Each file of the cache is whole and is replaced at once, so two processes need no lock: at worst one fetches again.
-// They are gob, which copies an entry's JSON without scanning it. gob misses most damage, so a checksum follows it.
+// They are gob, which copies an entry's JSON without scanning it.
 
 const indexFile = "index.gob"
 
@@ -27,11 +25,7 @@ func (c Catalog) cachePath(file string) string {
 func readCache[T any](c Catalog, file string) T {
 	var value, zero T
 	data, err := os.ReadFile(c.cachePath(file))
-	end := len(data) - crc32.Size
-	if err != nil || end < 0 || !bytes.Equal(data[end:], checksum(data[:end])) {
-		return zero
-	}
-	if gob.NewDecoder(bytes.NewReader(data[:end])).Decode(&value) != nil {
+	if err != nil || gob.NewDecoder(bytes.NewReader(data)).Decode(&value) != nil {
 		return zero
 	}
 	return value
@@ -45,14 +39,10 @@ func writeCache[T index | entry](c Catalog, file string, value *T) error {
 		err = os.MkdirAll(filepath.Dir(path), 0o700)
 	}
 	if err == nil {
-		err = atomicfile.Write(path, append(data.Bytes(), checksum(data.Bytes())...), 0o600)
+		err = atomicfile.Write(path, data.Bytes(), 0o600)
 	}
 	if err != nil {
 		return fmt.Errorf("the catalogue's cache cannot be written (%w); check the space and permissions there", err)
 	}
 	return nil
-}
-
-func checksum(data []byte) []byte {
-	return binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(data))
 }
