@@ -97,7 +97,7 @@ func TestAnExpiredCursorOrADamagedCacheStartsAgain(t *testing.T) {
 	_, results := f.search("x")
 	want(t, []int{results.Total, len(f.service.TakeRequests())}, "[5 4]")
 
-	f.Must(os.Truncate(f.catalog.cachePath(indexFile), 500))
+	f.Must(os.Truncate(f.catalog.cachePath(indexFile)+checkedSuffix, 500))
 	_, results = f.search("x")
 	want(t, []int{results.Total, len(f.service.TakeRequests())}, "[5 3]")
 }
