@@ -251,7 +251,8 @@ func TestSecretsProblemsAreNamedByDoctorAndEndWhenFixed(t *testing.T) {
 	const file = "~/.mcp-companion/config.json"
 	editor := box.Editor(testkit.EditorOptions{})
 	editor.Open(file, `{"engines": {"own": {"command": "x", "args": ["${secret:gitlab}"]}}}`)
-	testkit.Contains(t, testkit.JSON(editor.WaitDiagnostics(file, `the instance db will not start`)), "works only in an instance")
+	// The saved file may be checked first, so the wait is for what only the open text has.
+	testkit.Contains(t, testkit.JSON(editor.WaitDiagnostics(file, "works only in an instance")), "the instance db will not start")
 
 	agent := box.Agent(testkit.AgentOptions{})
 	agent.WantTools()
