@@ -12,11 +12,14 @@ const SECRET = 'canary-9876543210abcdef';
 const keysOf = (machine, file) => Object.keys(JSON.parse(machine.read(file)).mcpServers);
 
 async function quickFix(window, key, title) {
-  await window.api((vscode, text) => {
-    const editor = vscode.window.activeTextEditor;
-    const at = editor.document.positionAt(editor.document.getText().indexOf(text) + 2);
-    editor.selection = new vscode.Selection(at, at);
-  }, `"${key}"`);
+  // The page shows an editor before the extension host hears that it is the active one.
+  await eventually(() =>
+    window.api((vscode, text) => {
+      const editor = vscode.window.activeTextEditor;
+      const at = editor.document.positionAt(editor.document.getText().indexOf(text) + 2);
+      editor.selection = new vscode.Selection(at, at);
+    }, `"${key}"`),
+  );
   const item = window.page.locator('.action-widget .monaco-list-row', { hasText: title });
   // The light bulb's own request cancels one that is under way.
   await eventually(async () => {
