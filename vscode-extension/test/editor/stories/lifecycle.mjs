@@ -83,8 +83,9 @@ export const lifecycle = {
     await window.openFile(`${billing}/.mcp-companion.json`);
     await window.statusBar('Billing: attached').waitFor();
 
-    await window.agentTool('_run_query');
     const answers = await eventually(async () => {
+      // This starts only the servers that VS Code knows by now, which may not yet include the second folder's.
+      await window.agentTool('_run_query');
       const names = (await window.agentTools()).filter((name) => name.endsWith('_run_query'));
       assert.equal(names.length, 2);
       return Promise.all(names.map((name) => window.agentCall(name, { query: 'x' })));
