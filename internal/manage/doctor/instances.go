@@ -134,7 +134,7 @@ func (d *Doctor) checkServer(ctx context.Context, instance *registry.Instance, s
 		d.report(instanceCheck, api.SeverityError, name+" needs a login", "run %s", advice.Command("login", name))
 	case state.State == api.StateFailed && lacksProgram:
 		cause, _ := splitFix(state.Detail)
-		d.report(instanceCheck, api.SeverityError, cause, "install it, or give its full path with %s", advice.Command("edit", name, "--", "COMMAND", "ARG..."))
+		d.report(instanceCheck, api.SeverityError, cause, "install it, or give its full path with %s", advice.EditLaunch(name))
 	case state.State == api.StateFailed && strings.Contains(state.Detail, "cannot start"):
 		d.reportError(instanceCheck, state.Detail, "%s", edit)
 	case state.State == api.StateFailed && instance.Err() != nil:

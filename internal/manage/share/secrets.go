@@ -10,6 +10,7 @@ import (
 
 	"mcp-companion/internal/secret"
 	"mcp-companion/internal/sys/environ"
+	"mcp-companion/internal/text/advice"
 	"mcp-companion/internal/text/lazyregexp"
 	"mcp-companion/server/api"
 	"mcp-companion/workspace"
@@ -25,7 +26,7 @@ var (
 // teammate is asked again.
 func (d *draft) nameSecrets() error {
 	if hiddenPart().MatchString(d.entry.Command) {
-		return d.refuse("its command holds a secret. Give the program and its arguments as separate words, with %s", d.editCommand("--", "COMMAND", "ARG..."))
+		return d.refuse("its command holds a secret. Give the program and its arguments as separate words, with %s", advice.EditLaunch(d.instance.Name))
 	}
 	d.nameSettings()
 	unmatched := d.nameArgs()

@@ -22,9 +22,15 @@ func (t Text) String() string { return t.Words }
 
 // Command suggests this program with those arguments. It prints in backquotes, quoted as by shell.Command.
 func Command(args ...string) Text {
-	line := shell.Command(append([]string{"mcp-companion"}, args...)...)
-	return Text{Words: "`" + line + "`", Commands: line}
+	return suggest(shell.Command(append([]string{"mcp-companion"}, args...)...))
 }
+
+// EditLaunch suggests giving an instance another command. Command would drop the "--", which edit needs here.
+func EditLaunch(instance string) Text {
+	return suggest(shell.Command("mcp-companion", "edit", instance) + " -- COMMAND ARG...")
+}
+
+func suggest(line string) Text { return Text{Words: "`" + line + "`", Commands: line} }
 
 // Sprintf is fmt.Sprintf that keeps the commands of its arguments.
 func Sprintf(format string, args ...any) Text {

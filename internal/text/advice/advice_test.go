@@ -23,3 +23,9 @@ func TestOnlyOwnCommandsAreKept(t *testing.T) {
 		t.Error("the cause is lost")
 	}
 }
+
+func TestAServersCommandStaysAfterTheSeparator(t *testing.T) {
+	if got := EditLaunch("db").Commands; got != "mcp-companion edit db -- COMMAND ARG..." {
+		t.Error(got)
+	}
+}

@@ -18,8 +18,6 @@ import (
 //
 //	Command("mcp-companion", "allow", "-C", "/p", "--", "db", "query") // mcp-companion allow db query -C /p
 //	Command("mcp-companion", "allow", "-C", "/p", "--", "db", "--all") // mcp-companion allow -C /p -- db --all
-//
-// It also stays before the placeholder COMMAND, since add and edit take a server's command only after it.
 func Command(words ...string) string {
 	quote := quotePOSIX
 	if runtime.GOOS == "windows" {
@@ -39,7 +37,7 @@ func dropSeparator(words []string) []string {
 		return words
 	}
 	operands := words[separator+1:]
-	if len(operands) == 0 || operands[0] == "COMMAND" || slices.ContainsFunc(operands, hasDash) {
+	if len(operands) == 0 || slices.ContainsFunc(operands, hasDash) {
 		return words
 	}
 	firstFlag := slices.IndexFunc(words, hasDash)

@@ -62,9 +62,3 @@ func TestQuoteWindows(t *testing.T) {
 		}
 	}
 }
-
-func TestAServersCommandStaysAfterTheSeparator(t *testing.T) {
-	if got := Command("mcp-companion", "edit", "db", "--", "COMMAND", "ARG..."); got != "mcp-companion edit db -- COMMAND ARG..." {
-		t.Error(got)
-	}
-}
