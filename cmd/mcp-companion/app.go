@@ -65,13 +65,13 @@ func (a *app) run(ctx context.Context, args []string) int {
 			return err
 		}
 		started = true
-		if version, _ := root.Flags().GetBool("version"); version || cmd.Hidden {
+		if cmd.Name() == "version" || cmd.Hidden {
 			return nil
 		}
 		return a.findDir()
 	}
-	if asksForVersion(args) {
-		args = []string{"--version"}
+	if asksForVersion(root, args) {
+		args = []string{"version"}
 	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)

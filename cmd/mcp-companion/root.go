@@ -2,17 +2,20 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"runtime"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"mcp-companion/internal/sys/buildinfo"
 )
 
 func (a *app) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
-	var stdio, version bool
+	var stdio bool
 	root := &cobra.Command{
 		Use:   buildinfo.Name,
 		Short: "One registry, one endpoint and one gate for your MCP servers",
@@ -28,20 +31,11 @@ The exit code is 2 for wrong usage, and 1 for a failure, a refusal, a denied cal
   mcp-companion link demo --engine notes   # bind this project to a workspace of the built-in engine
   mcp-companion add files -- npx -y @modelcontextprotocol/server-filesystem .
   mcp-companion tools                      # the tools that agents get, with the gate's verdicts`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if version {
-				return nil
-			}
-			return knownCommand(cmd, args)
-		},
+		Args:                       knownCommand,
 		SuggestionsMinimumDistance: 2,
 		SilenceErrors:              true,
 		SilenceUsage:               true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if version {
-				a.printf("%s %s", buildinfo.Name, buildinfo.Version)
-				return nil
-			}
 			if !stdio && isTerminal(a.stdin) {
 				return cmd.Help()
 			}
@@ -53,7 +47,7 @@ The exit code is 2 for wrong usage, and 1 for a failure, a refusal, a denied cal
 	root.SetErr(a.stderr)
 	root.Flags().BoolVar(&stdio, "stdio", false, "speak the editor protocol, even on a terminal")
 	// cobra's own flag needs a template for this wording, and text/template makes the linker keep every method: 4 MB.
-	root.Flags().BoolVarP(&version, "version", "v", false, "print the version")
+	root.Flags().BoolP("version", "v", false, "print the version")
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", "", "use the project that contains `DIR`")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON, and nothing else on stdout")
 	_ = root.MarkPersistentFlagDirname("directory")
@@ -71,16 +65,25 @@ The exit code is 2 for wrong usage, and 1 for a failure, a refusal, a denied cal
 	return root
 }
 
-// asksForVersion reports whether --version comes before the first word that is no flag. It then wins, even over a command.
-func asksForVersion(args []string) bool {
-	if len(args) < 2 || !strings.HasPrefix(args[0], "-") {
+// asksForVersion reports whether --version is given before any command. It then wins over the other words.
+func asksForVersion(root *cobra.Command, args []string) bool {
+	// cobra adds the command that completes a line only when it runs.
+	if strings.HasPrefix(optional(args, 0), cobra.ShellCompRequestCmd) {
 		return false
 	}
-	// Parsing marks flags as given, so it is done on a copy.
-	root := new(app).rootCommand()
-	root.Flags().SetInterspersed(false)
-	err := root.ParseFlags(args)
-	version, _ := root.Flags().GetBool("version")
+	cmd, _, _ := root.Find(args)
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.AddFlagSet(root.LocalFlags())
+	flags.SetInterspersed(cmd == root)
+	version := false
+	// Unlike Parse, this sets no flag.
+	err := flags.ParseAll(args, func(flag *pflag.Flag, value string) (err error) {
+		if flag.Name == "version" {
+			version, err = strconv.ParseBool(value)
+		}
+		return err
+	})
 	return err == nil && version
 }
 

@@ -32,12 +32,22 @@ func TestTheVersionFlagNeedsNoFolder(t *testing.T) {
 func TestTheVersionFlagIgnoresOtherWords(t *testing.T) {
 	for line, printsVersion := range map[string]bool{
 		"--version x": true, "x -v": true, "-v x y": true, "--version -- x": true, "--version status": true, "-C . --json -v list": true,
-		"status --version": false, "--version=false x": false, "--json x": false,
+		"status --version": false, "--version=false x": false, "--json x": false, "--version=maybe": false, "-v --bogus": false,
 	} {
 		var output strings.Builder
 		a := &app{stdout: &output, stderr: &output}
 		code := a.run(t.Context(), strings.Fields(line))
 		if printsVersion && (code != 0 || output.String() != "mcp-companion "+buildinfo.Version+"\n") || !printsVersion && code != exitUsage {
+			t.Errorf("%s: exit code %d: %s", line, code, &output)
+		}
+	}
+}
+
+func TestTheVersionFlagLeavesHelpAndCompletionAlone(t *testing.T) {
+	for line, want := range map[string]string{"--version --help": "Usage:", "__complete --ver": "--version", "__complete --version": "--version"} {
+		var output strings.Builder
+		a := &app{stdout: &output, stderr: io.Discard}
+		if code := a.run(t.Context(), strings.Fields(line)); code != 0 || !strings.Contains(output.String(), want) {
 			t.Errorf("%s: exit code %d: %s", line, code, &output)
 		}
 	}
