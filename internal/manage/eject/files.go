@@ -25,8 +25,9 @@ type files struct {
 
 // open returns the same File for every path that leads to it.
 func (f *files) open(path string) (*journal.File, error) {
+	target := realpath.ResolveExisting(path)
 	for _, file := range f.opened {
-		if realpath.ResolveExisting(file.Path) == realpath.ResolveExisting(path) {
+		if realpath.ResolveExisting(file.Path) == target {
 			return file, nil
 		}
 	}
