@@ -52,7 +52,7 @@ func TestHooksGoBesideTheUsersAndStayUntilAnUndo(t *testing.T) {
 func TestAHookThatTheUserEditedIsKeptOnceAndUndone(t *testing.T) {
 	f := managetest.New(t)
 	run(f, withHooks)
-	f.Write(userSettings, strings.Replace(f.Read(userSettings), "720", "60", 1))
+	f.Write(userSettings, strings.Replace(f.Read(userSettings), `"timeout": 720`, `"timeout": 60`, 1))
 	run(f, withHooks)
 	if prompt := hooksOf(f, "PermissionRequest"); len(prompt) != 1 || prompt[0].Timeout != 60 {
 		t.Errorf("PermissionRequest has %+v", prompt)
