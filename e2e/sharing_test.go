@@ -249,3 +249,43 @@ func TestSharingATurnKeepsItsEngineAcrossALink(t *testing.T) {
 		})
 	}
 }
+
+func TestSharingATurnKeepsItsEngineOnlyWhileItsAgentIsThere(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		// args and tool are those of the connection that closes.
+		args        []string
+		tool        string
+		otherCalled bool
+		kept        bool
+	}{
+		"the agent quits":                        {tool: "db__whoami"},
+		"it closes the connection of one server": {args: []string{"--only", "db"}, tool: "whoami", kept: true},
+		"it also called through another":         {tool: "db__whoami", otherCalled: true, kept: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			box := testkit.NewShared(t)
+			sharingEngine(box)
+			box.Instance("db", testkit.Script{})
+			inTurn := func(agent *testkit.Agent, tool string) testkit.Launch {
+				call := testkit.ToolCall(tool, nil, `{"vscode.conversationId":"c","vscode.requestId":"one"}`)
+				return testkit.Decode[testkit.Launch](t, agent.Request("tools/call", call).Text())
+			}
+			other, closing := box.Agent(testkit.AgentOptions{}), box.Agent(testkit.AgentOptions{Args: c.args})
+			old := other.Whoami("eng__whoami").PID
+			inTurn(closing, c.tool)
+			if c.otherCalled {
+				inTurn(other, "db__whoami")
+			}
+			closing.Close()
+			box.MustRun("link", "2")
+			other.Whoami("eng__whoami")
+			if !c.kept {
+				testkit.WaitGone(t, old)
+			} else if now := inTurn(other, "eng__whoami"); now.PID != old {
+				t.Errorf("the turn reached %q", now.Args)
+			}
+		})
+	}
+}

@@ -65,6 +65,8 @@ type turn struct {
 
 	// turnTable.mu guards the rest. held has the attachment of each client that the turn keeps alive.
 	held map[*client]*attachment
+	// callers has those of them that have made a request in the turn. The others may belong to other agents.
+	callers []*client
 	// dirKeys has the turn's other keys.
 	dirKeys []turnKey
 	// tools is the list that an editor's turn began with.
@@ -164,6 +166,7 @@ func (t *turn) releaseAllLocked() {
 		a.release()
 	}
 	clear(t.held)
+	t.callers = nil
 }
 
 // acquire begins a request of a client in a turn, and returns the attachment that it goes to, retained.
@@ -186,6 +189,9 @@ func (tt *turnTable) acquire(t *turn, c *client) (*attachment, error) {
 		return a, nil
 	case t.idleTimer == nil:
 		tt.scheduleIdleLocked(t)
+	}
+	if !slices.Contains(t.callers, c) {
+		t.callers = append(t.callers, c)
 	}
 	return a.retain(), nil
 }
@@ -248,12 +254,23 @@ func (tt *turnTable) removeClient(c *client) {
 	tt.mu.Lock()
 	defer tt.mu.Unlock()
 	for _, t := range tt.running {
-		if a := t.held[c]; a != nil {
-			delete(t.held, c)
-			a.release()
-		}
+		t.removeClientLocked(c)
 		if t.key.editor == c {
 			tt.endLocked(t)
+		}
+	}
+}
+
+func (t *turn) removeClientLocked(c *client) {
+	if a := t.held[c]; a != nil {
+		delete(t.held, c)
+		a.release()
+	}
+	if i := slices.Index(t.callers, c); i >= 0 {
+		t.callers = slices.Delete(t.callers, i, i+1)
+		// An agent that quits does not end its turn. One with a connection for each server may close any and go on.
+		if len(t.callers) == 0 && c.stream.Only == "" {
+			t.releaseAllLocked()
 		}
 	}
 }
